@@ -1,0 +1,34 @@
+//! Variables, their states and cut points, and the way from a cell's value to its code.
+
+mod cell;
+mod coder;
+mod schema;
+mod variable;
+
+pub use cell::{is_blank, is_missing_number, parse_number};
+pub use coder::{Coded, Coder};
+pub use schema::{Schema, VariableId, unknown_name_hint};
+pub use variable::{Bins, MAX_STATES, StateCode, Variable};
+
+/// Why a variable or a schema cannot be made, or a name found.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum SchemaError {
+    #[error("a variable has an empty name")]
+    EmptyName,
+    #[error("the variable {0:?} is declared twice")]
+    RepeatedVariable(String),
+    #[error("the variable {0:?} has no states")]
+    NoStates(String),
+    #[error("the variable {variable:?} has {states} states; the limit is {MAX_STATES}")]
+    TooManyStates { variable: String, states: usize },
+    #[error("the variable {variable:?} has the state {state:?} twice")]
+    RepeatedState { variable: String, state: String },
+    #[error("the bins of {variable:?} are wrong: {cause}")]
+    BadBins { variable: String, cause: &'static str },
+    #[error("the missing state of {0:?} is not one of its states")]
+    BadMissingState(String),
+    #[error("there is no variable {name:?}; {hint}")]
+    UnknownVariable { name: String, hint: String },
+    #[error("{variable:?} has no state {state:?}; {hint}")]
+    UnknownState { variable: String, state: String, hint: String },
+}
