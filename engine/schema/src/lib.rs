@@ -2,11 +2,13 @@
 
 mod cell;
 mod coder;
+mod formula;
 mod schema;
 mod variable;
 
 pub use cell::{is_blank, is_missing_number, parse_number};
 pub use coder::{Coded, Coder};
+pub use formula::{guard_formula, unguard_formula};
 pub use schema::{Schema, VariableId, unknown_name_hint};
 pub use variable::{Bins, MAX_STATES, StateCode, Variable};
 
