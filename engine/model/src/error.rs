@@ -1,0 +1,39 @@
+//! What can be wrong with a model or its file.
+
+use std::io;
+
+use arcwright_schema::SchemaError;
+
+/// Why a model cannot be made, read or written. The caller adds the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum ModelError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Schema(#[from] SchemaError),
+    #[error("the arcs form a cycle: {0}")]
+    Cycle(String),
+    #[error("a model needs at least one variable")]
+    NoVariables,
+    #[error("there are {variables} variables, {nodes} nodes in the graph and {tables} tables; these must be equal")]
+    Mismatch { variables: usize, nodes: usize, tables: usize },
+    #[error("the table of {variable:?} is wrong: {cause}")]
+    BadTable { variable: String, cause: String },
+    #[error("line {line}: {cause}")]
+    AtLine { line: usize, cause: String },
+    #[error("{0}")]
+    BadFile(String),
+    #[error("cannot tell the format of {0:?}; a model file ends in .json, .bif, .dot or .csv")]
+    UnknownEnding(String),
+    #[error("a DOT file is only a picture and cannot be read; use .json, .bif or a .csv of arcs")]
+    WriteOnly,
+    #[error("a list of arcs has no probability tables; use a .json or .bif model, or make one with `arcwright fit`")]
+    NoTables,
+}
+
+impl ModelError {
+    /// Whether writing failed, as opposed to the input being wrong.
+    pub fn is_io(&self) -> bool {
+        matches!(self, Self::Io(_))
+    }
+}
