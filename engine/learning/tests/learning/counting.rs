@@ -1,0 +1,114 @@
+use std::collections::BTreeSet;
+
+use arcwright_learning::{FitOptions, Statistics, fit};
+use arcwright_model::Dag;
+use arcwright_schema::{StateCode, VariableId};
+use arcwright_stats::{Condition, Family, FamilyQuery, Fold, Score, View};
+use fastrand::Rng;
+
+use crate::data::{SCORES, Shards, Table};
+use crate::reference::{family_score, states};
+
+/// Walks from family to family as a search would, so that tables are refined from cached ones.
+fn check_neighbourhoods(rng: &mut Rng, table: &Table, shards: &Shards, score: &Score, families: usize) {
+    let width = table.columns.len();
+    let tolerance = 1e-10 * table.rows().max(1000) as f64;
+    let (child, mut parents) = (rng.usize(..width), BTreeSet::new());
+    let cells =
+        |parents: &BTreeSet<usize>| parents.iter().chain([&child]).map(|&v| states(table, v) as u64).product::<u64>();
+    let toggled = |parents: &BTreeSet<usize>, other: usize| parents ^ &BTreeSet::from([other]);
+    for _ in 0..families {
+        let family = Family::new(VariableId::new(child), parents.iter().map(|&parent| VariableId::new(parent)));
+        let answer = shards.neighbourhoods(score, &[FamilyQuery { family, with_additions: true }]).unwrap().remove(0);
+        let expected = family_score(table, score, child, &parents);
+        assert!((answer.score - expected).abs() < tolerance, "{score:?}: {} is not {expected}", answer.score);
+        assert!(answer.additions.is_sorted_by(|a, b| a.gain >= b.gain));
+        for other in (0..width).filter(|&other| other != child) {
+            let neighbour = toggled(&parents, other);
+            let gain = || family_score(table, score, child, &neighbour) - expected;
+            let listed = answer.additions.iter().find(|it| it.parent.index() == other).map(|it| it.gain);
+            match parents.iter().position(|&parent| parent == other) {
+                Some(place) => assert!(listed.is_none() && (answer.removal_gains[place] - gain()).abs() < tolerance),
+                None if cells(&neighbour) > score.max_table_cells => {
+                    assert!(listed.is_none() && (answer.held_back || gain() < tolerance));
+                }
+                None => assert!((listed.unwrap_or(0.0) - gain().max(0.0)).abs() < tolerance, "{score:?}: {listed:?}"),
+            }
+        }
+        let other = rng.usize(..width);
+        if other != child && cells(&toggled(&parents, other)) <= score.max_table_cells {
+            parents = toggled(&parents, other);
+        }
+    }
+}
+
+#[test]
+fn every_score_matches_its_formula() {
+    for seed in 0..90 {
+        let rng = &mut Rng::with_seed(seed);
+        let state_counts: Vec<usize> = (0..7).map(|_| [1, 2, 2, 3, 4, 5, 9, 40, 300][rng.usize(..9)]).collect();
+        let rows = [1, 30, 700, 3000][rng.usize(..4)];
+        let table = Table::random(rng, &state_counts, rows);
+        let score = Score {
+            kind: SCORES[seed as usize % 6],
+            penalty: [1.0, 0.05][rng.usize(..2)],
+            equivalent_sample_size: [1.0, 12.5][rng.usize(..2)],
+            max_table_cells: [500, 200_000][rng.usize(..2)],
+        };
+        let shards = Shards::random(rng, &table);
+        check_neighbourhoods(rng, &table, &shards, &score, 8);
+    }
+}
+
+#[test]
+fn tall_wide_and_many_celled_tables_match_too() {
+    let shapes = [(vec![2, 3, 2, 4], 150_000), (vec![4; 400], 300), (vec![30; 40], 6000)];
+    for (seed, (state_counts, rows)) in shapes.iter().enumerate() {
+        let rng = &mut Rng::with_seed(seed as u64);
+        let table = Table::random(rng, state_counts, *rows);
+        let shards = Shards::random(rng, &table);
+        check_neighbourhoods(rng, &table, &shards, &Score { kind: SCORES[0], ..Score::default() }, 4);
+    }
+}
+
+#[test]
+fn a_view_counts_as_a_copy_of_its_rows_would() {
+    for seed in 0..30 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut table = Table::random(rng, &[2, 3, 5, 40, 2], 2000);
+        let missing = StateCode::MISSING.0;
+        (0..200).for_each(|_| table.columns[1][rng.usize(..2000)] = missing);
+        let (state, equal) = (rng.u16(..3), rng.bool());
+        let fold = Fold { seed, count: 3, index: rng.u32(..3), held_out: rng.bool() };
+        let mut shards = Shards::random(rng, &table);
+        shards.view = View {
+            conditions: vec![Condition { variable: VariableId(2), state: StateCode(state), equal }],
+            complete_in: vec![VariableId(1)],
+            fold: Some(fold),
+        };
+        let kept = |&row: &usize| {
+            (table.columns[2][row] == state) == equal && table.columns[1][row] != missing && fold.contains(row as u64)
+        };
+        let copy = table.picked(&[0, 1, 2, 3, 4], &(0..2000).filter(kept).collect::<Vec<_>>());
+        assert_eq!(shards.rows(), copy.rows() as u64);
+        check_neighbourhoods(rng, &copy, &shards, &Score { kind: SCORES[seed as usize % 6], ..Score::default() }, 5);
+    }
+}
+
+#[test]
+fn tables_are_smoothed_relative_frequencies() {
+    let rng = &mut Rng::with_seed(1);
+    let table = Table::random(rng, &[2, 3, 4], 40);
+    let dag = Dag::from_parents(vec![vec![], vec![VariableId(2), VariableId(0)], vec![]]).unwrap();
+    for (smoothing, added) in [(None, 1.0 / 3.0), (Some(2.0), 2.0)] {
+        let network =
+            fit(&Shards::random(rng, &table), &dag, &FitOptions { smoothing, ..FitOptions::default() }).unwrap();
+        assert_eq!(network.dag().parents(VariableId(1)), [VariableId(0), VariableId(2)]);
+        for (cell, &probability) in (0u16..).zip(network.table(VariableId(1))) {
+            let rows =
+                || (0..40).filter(|&row| (table.columns[0][row], table.columns[2][row]) == (cell / 12, cell / 3 % 4));
+            let matching = rows().filter(|&row| table.columns[1][row] == cell % 3).count();
+            assert!((probability - (matching as f64 + added) / (rows().count() as f64 + 3.0 * added)).abs() < 1e-15);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Random tables, and their statistics from one shard or summed over several.
+
+use std::cell::Cell;
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use arcwright_learning::{LearnError, Statistics};
+use arcwright_schema::{Schema, Variable};
+use arcwright_stats::*;
+use fastrand::Rng;
+
+pub const SCORES: [ScoreKind; 6] =
+    [ScoreKind::LogLikelihood, ScoreKind::Aic, ScoreKind::Bic, ScoreKind::K2, ScoreKind::Bdeu, ScoreKind::Bds];
+
+#[derive(Clone)]
+pub struct Table {
+    pub schema: Arc<Schema>,
+    pub columns: Vec<Vec<u16>>,
+}
+
+impl Table {
+    /// Columns depend on earlier ones, some of them exactly, so that there are ties and empty cells.
+    pub fn random(rng: &mut Rng, state_counts: &[usize], rows: usize) -> Self {
+        let mut columns: Vec<Vec<u16>> = Vec::new();
+        for &states in state_counts {
+            let parents: Vec<usize> =
+                (0..rng.usize(..=columns.len().min(3))).map(|_| rng.usize(..columns.len())).collect();
+            let noise = [0.0, 0.1, 0.3, 0.6][rng.usize(usize::from(parents.is_empty()) * 3..4)];
+            let cell = |row: usize| match rng.f64() < noise {
+                true => rng.usize(..states) as u16,
+                false => {
+                    (parents.iter().map(|&parent| usize::from(columns[parent][row])).sum::<usize>() % states) as u16
+                }
+            };
+            let column = (0..rows).map(cell).collect();
+            columns.push(column);
+        }
+        let mut names: Vec<String> = (0..state_counts.len()).map(|index| format!("v{index}")).collect();
+        rng.shuffle(&mut names);
+        let labels = |states: usize| (0..states).map(|state| format!("s{state}"));
+        let variables = names.iter().zip(state_counts).map(|(name, &states)| Variable::labelled(name, labels(states)));
+        Self { schema: Arc::new(Schema::new(variables.collect()).unwrap()), columns }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.columns[0].len()
+    }
+
+    pub fn picked(&self, columns: &[usize], rows: &[usize]) -> Self {
+        let variables = columns.iter().map(|&column| self.schema.variables()[column].clone()).collect();
+        let columns = columns.iter().map(|&column| rows.iter().map(|&row| self.columns[column][row]).collect());
+        Self { schema: Arc::new(Schema::new(variables).unwrap()), columns: columns.collect() }
+    }
+}
+
+pub struct Shards {
+    schema: Arc<Schema>,
+    layout: Arc<Layout>,
+    shards: Vec<Shard>,
+    pub cache: StatsCache,
+    pub view: View,
+    pub batch: usize,
+    pub rounds: Cell<usize>,
+}
+
+impl Shards {
+    /// The cache's size, the blocks, the shards and the look-ahead are random: none may change a result.
+    pub fn random(rng: &mut Rng, table: &Table) -> Self {
+        // Claiming a huge dataset denies bits to the variables with many states.
+        let layout = Arc::new(Layout::new(&table.schema, [table.rows() as u64, 1 << 40][rng.usize(..2)]));
+        let mut blocks: Vec<Vec<Block>> = (0..[1, 1, 2, 3][rng.usize(..4)]).map(|_| Vec::new()).collect();
+        let mut start = 0;
+        while start < table.rows() {
+            let rows = rng.usize(1..=table.rows().min(MAX_BLOCK_ROWS)).min(table.rows() - start);
+            let block = Block::build(&table.schema, &layout, start as u64, rows, |id, codes| {
+                codes.extend(&table.columns[id.index()][start..start + rows]);
+                Ok::<_, Infallible>(())
+            });
+            let shard = rng.usize(..blocks.len());
+            blocks[shard].push(block.unwrap());
+            start += rows;
+        }
+        Self {
+            schema: table.schema.clone(),
+            shards: blocks.into_iter().map(|blocks| Shard::new(layout.clone(), blocks).unwrap()).collect(),
+            layout,
+            cache: StatsCache::new([0, 20_000, 1 << 28][rng.usize(..3)]),
+            view: View::default(),
+            batch: [1, 3, 1000][rng.usize(..3)],
+            rounds: Cell::new(0),
+        }
+    }
+
+    fn count(&self, shard: &Shard, request: &CountRequest) -> Result<Arc<CountTable<u32>>, StatsError> {
+        Counter::new(shard, &self.view, &self.cache)?.count(request)
+    }
+
+    fn summed(&self, request: &CountRequest) -> Result<CountTable<u64>, StatsError> {
+        let part = |shard| Ok(self.count(shard, request)?.narrowed(&self.layout, request));
+        let parts: Vec<_> = self.shards.iter().map(part).collect::<Result<_, StatsError>>()?;
+        CountTable::sum(&self.layout, request, &parts.iter().collect::<Vec<_>>())
+    }
+}
+
+impl Statistics for Shards {
+    type Error = LearnError;
+
+    fn schema(&self) -> &Arc<Schema> {
+        &self.schema
+    }
+
+    fn rows(&self) -> u64 {
+        self.summed(&CountRequest::totals(Vec::new())).unwrap().rows()
+    }
+
+    fn neighbourhoods(&self, score: &Score, queries: &[FamilyQuery]) -> Result<Vec<Neighbourhood>, LearnError> {
+        self.rounds.set(self.rounds.get() + 1);
+        let scorer = Scorer::new(&self.layout, *score, self.rows())?;
+        let answer = |query| match &self.shards[..] {
+            [shard] => scorer.neighbourhood(query, |_, request| self.count(shard, request)),
+            _ => scorer.neighbourhood(query, |_, request| self.summed(request)),
+        };
+        Ok(queries.iter().map(answer).collect::<Result<_, _>>()?)
+    }
+
+    fn family_counts(&self, families: &[Family]) -> Result<Vec<Vec<u64>>, LearnError> {
+        let dense =
+            |family: &Family| Ok(self.summed(&CountRequest::totals(family.variables()))?.dense(&self.layout, family));
+        families.iter().map(dense).collect()
+    }
+
+    fn preferred_batch(&self) -> usize {
+        self.batch
+    }
+}

@@ -1,0 +1,6 @@
+//! The fast counting, scoring and searching against slow, literal references, on seeded random tables.
+
+mod counting;
+mod data;
+mod reference;
+mod searches;

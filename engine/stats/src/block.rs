@@ -1,0 +1,131 @@
+//! A run of rows, held twice: by column to select rows, and by row to count them.
+
+use std::ops::Range;
+
+use arcwright_schema::{Schema, StateCode, VariableId};
+use rayon::prelude::*;
+
+use crate::kernels::{self, Literal, STRIP_COLUMNS, STRIPE_ROWS, Strip, WeightedPlane};
+use crate::{Layout, View};
+
+/// Rows within a block are numbered in 16 bits.
+pub const MAX_BLOCK_ROWS: usize = 1 << 16;
+
+pub struct Block {
+    first_row: u64,
+    rows: usize,
+    columns: Vec<Column>,
+    /// The bit candidates' columns of the [`Layout`], by row.
+    strips: Vec<Strip>,
+}
+
+/// One variable's codes: plane `i` holds bit `i` of every row's code.
+struct Column {
+    planes: Vec<u64>,
+    /// The rows whose cell is missing, if any is. Their code is the missing state's, or else 0.
+    missing: Option<Vec<u64>>,
+}
+
+impl Block {
+    /// Indexes `rows` rows, the first of which has the number `first_row` in its dataset.
+    /// `encode` appends one variable's codes for those rows.
+    pub fn build<E: Send>(
+        schema: &Schema,
+        layout: &Layout,
+        first_row: u64,
+        rows: usize,
+        encode: impl Fn(VariableId, &mut Vec<u16>) -> Result<(), E> + Sync,
+    ) -> Result<Self, E> {
+        assert!(rows <= MAX_BLOCK_ROWS, "a block's rows are numbered in 16 bits");
+        let columns = (0..schema.len()).into_par_iter().map(VariableId::new).map_init(Vec::new, |codes, id| {
+            codes.clear();
+            encode(id, codes)?;
+            codes.resize(rows.next_multiple_of(STRIPE_ROWS), 0);
+            let fill = schema[id].missing_state.unwrap_or(StateCode(0));
+            let missing = kernels::replace_code(codes, StateCode::MISSING.0, fill.0);
+            Ok(Column { planes: kernels::pack_planes(codes, plane_count(layout.states(id))), missing })
+        });
+        let mut block = Self { first_row, rows, columns: columns.collect::<Result<_, E>>()?, strips: Vec::new() };
+        let build_strip = |columns: Range<usize>| {
+            let states = columns.map(|column| layout.column_state(column));
+            let states: Vec<Vec<Literal>> = states.map(|(id, state)| block.literals(id, state).collect()).collect();
+            Strip::build(&states, block.words())
+        };
+        block.strips = strip_columns(layout).collect::<Vec<_>>().into_par_iter().map(build_strip).collect();
+        Ok(block)
+    }
+
+    /// An upper bound on the bytes that a row takes in a block.
+    pub fn bytes_per_row(schema: &Schema, layout: &Layout) -> f64 {
+        let planes = schema.variables().iter().map(|variable| plane_count(variable.state_count()));
+        let missing_masks = schema.variables().iter().filter(|variable| variable.missing_state.is_some()).count();
+        let strip_words: usize = strip_columns(layout).map(|columns| Strip::row_words(columns.len())).sum();
+        (planes.sum::<usize>() + missing_masks + 64 * strip_words) as f64 / 8.0
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The length of a plane or a mask.
+    pub(crate) fn words(&self) -> usize {
+        self.rows.next_multiple_of(STRIPE_ROWS) / 64
+    }
+
+    fn planes(&self, variable: VariableId) -> impl Iterator<Item = &[u64]> {
+        self.columns[variable.index()].planes.chunks_exact(self.words().max(1))
+    }
+
+    /// The conditions on planes that together select the rows where `variable` is in `state`.
+    pub(crate) fn literals(&self, variable: VariableId, state: usize) -> impl Iterator<Item = Literal<'_>> {
+        self.planes(variable).enumerate().map(move |(bit, plane)| Literal::new(plane, state >> bit & 1 == 1))
+    }
+
+    /// The planes whose weighted sum is `stride` times the variable's code.
+    pub(crate) fn weighted_planes(&self, variable: VariableId, stride: u32) -> impl Iterator<Item = WeightedPlane<'_>> {
+        self.planes(variable).enumerate().map(move |(bit, plane)| WeightedPlane { plane, weight: stride << bit })
+    }
+
+    pub(crate) fn strips(&self) -> &[Strip] {
+        &self.strips
+    }
+
+    /// One bit for each row that is in the view.
+    pub(crate) fn mask(&self, view: &View) -> Vec<u64> {
+        let rows_in_word = |word: usize| self.rows.saturating_sub(64 * word).min(64) as u32;
+        let mut mask: Vec<u64> = (0..self.words()).map(|word| !u64::MAX.unbounded_shl(rows_in_word(word))).collect();
+        let mut keep = |rows: &[u64], wanted: bool| {
+            mask.iter_mut().zip(rows).for_each(|(word, rows)| *word &= if wanted { *rows } else { !rows });
+        };
+        for condition in &view.conditions {
+            keep(&self.rows_in_state(condition.variable, condition.state), condition.equal);
+        }
+        view.complete_in.iter().flat_map(|id| &self.columns[id.index()].missing).for_each(|rows| keep(rows, false));
+        if let Some(fold) = view.fold {
+            let bit = |row: usize| u64::from(fold.contains(self.first_row + row as u64)) << (row % 64);
+            let word = |word: usize| (64 * word..64 * (word + 1)).fold(0, |bits, row| bits | bit(row));
+            keep(&(0..self.words()).map(word).collect::<Vec<_>>(), true);
+        }
+        mask
+    }
+
+    fn rows_in_state(&self, variable: VariableId, state: StateCode) -> Vec<u64> {
+        let missing = self.columns[variable.index()].missing.clone().unwrap_or_else(|| vec![0; self.words()]);
+        if state == StateCode::MISSING {
+            return missing;
+        }
+        let present: Vec<u64> = missing.iter().map(|word| !word).collect();
+        let mut rows = vec![0; self.words()];
+        kernels::conjoin(&present, &self.literals(variable, state.index()).collect::<Vec<_>>(), &mut rows);
+        rows
+    }
+}
+
+fn plane_count(states: usize) -> usize {
+    states.next_power_of_two().trailing_zeros() as usize
+}
+
+fn strip_columns(layout: &Layout) -> impl Iterator<Item = Range<usize>> {
+    let end = layout.columns(&layout.bit_candidates()).end;
+    (0..end).step_by(STRIP_COLUMNS).map(move |start| start..end.min(start + STRIP_COLUMNS))
+}

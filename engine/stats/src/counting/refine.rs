@@ -1,0 +1,188 @@
+//! Gets the table over some variables from the table over one fewer, counting as few rows as it can.
+//!
+//! Adding a variable splits each cell by its states. The coarser table already gives the size of each part, and
+//! the largest is the old cell less the others. One more old cell follows whole from the added variable's own table.
+//! Only the remaining parts are counted.
+
+use std::sync::Arc;
+
+use arcwright_schema::VariableId;
+
+use super::selection::Selection;
+use super::{Counter, Table};
+use crate::kernels::{STRIP_COLUMNS, StripScratch};
+use crate::{CountRequest, CountTable};
+
+/// The rows of one cell of the coarser table in which the added variable has one state.
+#[derive(Clone, Copy)]
+struct Part {
+    cell: u32,
+    coarse_index: usize,
+    state: u32,
+    total: u32,
+}
+
+impl Counter<'_> {
+    pub(super) fn refine(&self, variables: &[VariableId]) -> CountTable<u32> {
+        let Some(&fewest_states) = variables.iter().min_by_key(|&&id| self.layout.position(id)) else {
+            return self.whole_view();
+        };
+        let cheapest_cached = self.cached_coarser(variables).map(|(added, coarse)| {
+            let parts = self.split(variables, added, &coarse);
+            (added, coarse, parts)
+        });
+        let (added, coarse, parts) = cheapest_cached
+            .min_by_key(|(_, _, parts)| by_coarse_cell(parts).map(rest).sum::<u32>())
+            .unwrap_or_else(|| {
+                let coarse = self.by_bits(&without(variables, fewest_states));
+                let parts = self.split(variables, fewest_states, &coarse);
+                (fewest_states, coarse, parts)
+            });
+        let marginal = if variables.len() > 1 { self.cached_bits(&[added]) } else { None };
+        self.count_and_subtract(variables, &parts, &coarse, marginal.as_deref())
+    }
+
+    /// The joint counts alone, if they follow from the cache.
+    pub(super) fn cached_totals(&self, variables: &[VariableId]) -> Option<Table> {
+        self.cached_bits(variables).or_else(|| {
+            let (added, coarse) = self.cached_coarser(variables).next()?;
+            let (cells, totals) = sorted_cells(&self.split(variables, added, &coarse));
+            Some(Arc::new(CountTable { cells, totals, ..CountTable::default() }))
+        })
+    }
+
+    /// The cached tables that lack one of the variables, and hold its counts.
+    fn cached_coarser(&self, variables: &[VariableId]) -> impl Iterator<Item = (VariableId, Table)> {
+        let with_bits =
+            variables.iter().filter(|&&id| self.layout.bit_candidates().contains(&self.layout.position(id)));
+        with_bits.filter_map(|&id| Some((id, self.cached_bits(&without(variables, id))?)))
+    }
+
+    fn whole_view(&self) -> CountTable<u32> {
+        let totals = self.by_histogram(&CountRequest::totals(Vec::new()));
+        self.note_scanned(totals.rows());
+        let counts = self.count_cells(&[], &totals.cells);
+        let columns = self.layout.columns(&self.layout.bit_candidates());
+        CountTable { cells: totals.cells.clone(), totals: totals.totals.clone(), columns, counts }
+    }
+
+    /// The parts that occur, in the order of the coarser table.
+    fn split(&self, variables: &[VariableId], added: VariableId, coarse: &Table) -> Vec<Part> {
+        let position = self.layout.position(added);
+        let candidates = position..position + 1;
+        let columns = self.layout.columns(&candidates);
+        let sizes = match self.layout.bit_candidates().contains(&position) {
+            true => coarse.clone(),
+            false => self.by_histogram(&CountRequest { variables: without(variables, added), candidates }),
+        };
+        let digit = self.layout.digit(variables, added);
+        let mut parts = Vec::new();
+        for (coarse_index, (&cell, &total)) in sizes.cells.iter().zip(&sizes.totals).enumerate() {
+            let counts = sizes.row(coarse_index, &columns);
+            let last = total - counts.iter().sum::<u32>();
+            let occurring = (0..).zip(counts.iter().copied().chain([last])).filter(|&(_, total)| total > 0);
+            parts.extend(occurring.map(|(state, total)| Part {
+                cell: digit.insert(cell, state),
+                coarse_index,
+                state,
+                total,
+            }));
+        }
+        parts
+    }
+
+    fn count_and_subtract(
+        &self,
+        variables: &[VariableId],
+        parts: &[Part],
+        coarse: &CountTable<u32>,
+        marginal: Option<&CountTable<u32>>,
+    ) -> CountTable<u32> {
+        let costliest = marginal.and_then(|_| by_coarse_cell(parts).max_by_key(|siblings| rest(siblings)));
+        let spared = costliest.map(|siblings| siblings[0].coarse_index);
+        let families = || by_coarse_cell(parts).filter(|siblings| Some(siblings[0].coarse_index) != spared);
+        let counted: Vec<Part> = families().flat_map(all_but_largest).collect();
+        self.note_scanned(counted.iter().map(|part| u64::from(part.total)).sum());
+        let direct = self.count_cells(variables, &counted.iter().map(|part| part.cell).collect::<Vec<_>>());
+
+        let (cells, totals) = sorted_cells(parts);
+        let (columns, width) = (coarse.columns.clone(), coarse.columns.len());
+        let mut counts = vec![0; cells.len() * width];
+        let place = |part: &Part| {
+            let start = cells.partition_point(|&cell| cell < part.cell) * width;
+            start..start + width
+        };
+        let mut direct = direct.chunks_exact(width.max(1));
+        let mut remainder = vec![0; width];
+        for siblings in families() {
+            remainder.copy_from_slice(coarse.row(siblings[0].coarse_index, &columns));
+            for (part, row) in all_but_largest(siblings).zip(&mut direct) {
+                subtract(&mut remainder, row);
+                counts[place(&part)].copy_from_slice(row);
+            }
+            counts[place(&largest(siblings))].copy_from_slice(&remainder);
+        }
+        if let (Some(siblings), Some(marginal)) = (costliest, marginal) {
+            for part in siblings {
+                let index = marginal.cells.partition_point(|&state| state < part.state);
+                remainder.copy_from_slice(marginal.row(index, &columns));
+                for other in parts.iter().filter(|other| other.state == part.state && other.cell != part.cell) {
+                    subtract(&mut remainder, &counts[place(other)]);
+                }
+                counts[place(part)].copy_from_slice(&remainder);
+            }
+        }
+        CountTable { cells, totals, columns, counts }
+    }
+
+    /// For each of these cells, the count of every column that has bits.
+    fn count_cells(&self, variables: &[VariableId], cells: &[u32]) -> Vec<u32> {
+        let width = self.layout.columns(&self.layout.bit_candidates()).len();
+        if cells.is_empty() {
+            return Vec::new();
+        }
+        let selection = Selection::new(self.layout, variables, cells);
+        self.sum_over_blocks(cells.len() * width, |block, mask, counts| {
+            let mut scratch = StripScratch::default();
+            selection.for_each_cell(block, mask, |slot, rows| {
+                for (strip, counts) in
+                    block.strips().iter().zip(counts[slot * width..][..width].chunks_mut(STRIP_COLUMNS))
+                {
+                    strip.count(rows, counts, &mut scratch);
+                }
+            });
+        })
+    }
+}
+
+fn without(variables: &[VariableId], variable: VariableId) -> Vec<VariableId> {
+    variables.iter().copied().filter(|&other| other != variable).collect()
+}
+
+fn sorted_cells(parts: &[Part]) -> (Vec<u32>, Vec<u32>) {
+    let mut cells: Vec<(u32, u32)> = parts.iter().map(|part| (part.cell, part.total)).collect();
+    cells.sort_unstable();
+    cells.into_iter().unzip()
+}
+
+fn by_coarse_cell(parts: &[Part]) -> impl Iterator<Item = &[Part]> {
+    parts.chunk_by(|a, b| a.coarse_index == b.coarse_index)
+}
+
+fn largest(siblings: &[Part]) -> Part {
+    siblings.iter().fold(siblings[0], |largest, &part| if part.total > largest.total { part } else { largest })
+}
+
+fn all_but_largest(siblings: &[Part]) -> impl Iterator<Item = Part> {
+    let largest = largest(siblings);
+    siblings.iter().copied().filter(move |part| part.cell != largest.cell)
+}
+
+/// The rows outside the largest part.
+fn rest(siblings: &[Part]) -> u32 {
+    all_but_largest(siblings).map(|part| part.total).sum()
+}
+
+fn subtract(from: &mut [u32], counts: &[u32]) {
+    from.iter_mut().zip(counts).for_each(|(from, count)| *from -= count);
+}

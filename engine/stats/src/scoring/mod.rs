@@ -1,0 +1,141 @@
+//! The six scores, from count tables.
+
+mod candidates;
+mod formula;
+mod terms;
+
+use std::borrow::Borrow;
+use std::ops::Range;
+
+use arcwright_schema::VariableId;
+
+use crate::counting::MAX_TABLE_COUNTS;
+use crate::{Count, CountRequest, CountTable, FamilyQuery, Layout, Neighbourhood, StatsError};
+use formula::Formula;
+pub use formula::{DEFAULT_MAX_TABLE_CELLS, Score, ScoreKind};
+
+/// Scores families on one view. Sums are fixed-point, so no order of rows, columns or shards changes a bit.
+pub struct Scorer<'a> {
+    layout: &'a Layout,
+    formula: Formula,
+}
+
+/// A family's own fit, to which each neighbour is compared.
+#[derive(Clone, Copy)]
+struct Fit {
+    child_states: usize,
+    configurations: usize,
+    /// The score without its penalty, in fixed point.
+    data_term: i64,
+}
+
+impl<'a> Scorer<'a> {
+    /// `rows` is the number of rows in the view, over all shards.
+    pub fn new(layout: &'a Layout, score: Score, rows: u64) -> Result<Self, StatsError> {
+        score.check()?;
+        Ok(Self { layout, formula: Formula::new(score, rows) })
+    }
+
+    /// The tables that the query can need. There is always at least one.
+    pub fn requests(&self, query: &FamilyQuery) -> Result<Vec<CountRequest>, StatsError> {
+        let variables = query.family.variables();
+        self.layout.check(&variables)?;
+        let child_states = self.layout.states(query.family.child());
+        let cells = self.layout.cells(&variables);
+        let worst_fit = self.formula.worst_fit(child_states);
+        let promising =
+            self.promising(&Fit { child_states, configurations: cells / child_states, data_term: worst_fit });
+        let end = if query.with_additions { promising.min(self.small_enough(cells)) } else { 0 };
+
+        let most_columns = MAX_TABLE_COUNTS / cells.min(self.formula.rows() as usize).max(1);
+        let mut runs: Vec<Range<usize>> = vec![Range::default()];
+        for position in 0..end {
+            let run = runs.last_mut().expect("there is a first run");
+            let is_full = self.layout.columns(&(run.start..position + 1)).len() > most_columns;
+            if position > 0 && (is_full || position == self.layout.bit_candidates().end) {
+                runs.push(position..position + 1);
+            } else {
+                run.end = position + 1;
+            }
+        }
+        Ok(runs.into_iter().map(|candidates| CountRequest { variables: variables.clone(), candidates }).collect())
+    }
+
+    /// `count` is given some of [`Self::requests`], with their indexes, in order.
+    pub fn neighbourhood<C: Count, T: Borrow<CountTable<C>>>(
+        &self,
+        query: &FamilyQuery,
+        mut count: impl FnMut(usize, &CountRequest) -> Result<T, StatsError>,
+    ) -> Result<Neighbourhood, StatsError> {
+        let requests = self.requests(query)?;
+        let (child, variables) = (query.family.child(), &requests[0].variables);
+        let first = count(0, &requests[0])?;
+        let CountTable { cells, totals, .. } = first.borrow();
+        let joint = || cells.iter().copied().zip(totals.iter().map(|&total| total.into()));
+        let fit = self.fit(variables, child, joint());
+        let removal_gain = |&parent: &VariableId| {
+            let digit = self.layout.digit(variables, parent);
+            let marginal = joint().map(|(cell, total)| (digit.remove(cell), total));
+            self.gain(&fit, &self.fit(&query.family.without(parent).variables(), child, marginal))
+        };
+        let mut neighbourhood = Neighbourhood {
+            score: self.formula.value(fit.data_term) - self.formula.penalty(fit.child_states, fit.configurations),
+            removal_gains: query.family.parents().iter().map(removal_gain).collect(),
+            ..Neighbourhood::default()
+        };
+        if !query.with_additions {
+            return Ok(neighbourhood);
+        }
+
+        let promising = self.promising(&fit);
+        let additions = &mut neighbourhood.additions;
+        for (index, request) in requests.iter().enumerate().take_while(|(_, it)| it.candidates.start < promising) {
+            let later = if index == 0 { None } else { Some(count(index, request)?) };
+            let candidates = request.candidates.start..request.candidates.end.min(promising);
+            self.add_gaining(variables, child, &fit, later.as_ref().unwrap_or(&first).borrow(), candidates, additions);
+        }
+        additions.sort_unstable_by(|a, b| b.gain.total_cmp(&a.gain).then(a.parent.cmp(&b.parent)));
+        let too_large = self.small_enough(fit.child_states * fit.configurations).min(promising)..promising;
+        neighbourhood.held_back = self.layout.candidates()[too_large].iter().any(|id| !variables.contains(id));
+        Ok(neighbourhood)
+    }
+
+    fn fit(&self, variables: &[VariableId], child: VariableId, joint: impl Iterator<Item = (u32, u64)>) -> Fit {
+        let digit = self.layout.digit(variables, child);
+        let mut joint: Vec<(u32, u64)> = joint.map(|(cell, total)| (digit.move_last(cell), total)).collect();
+        joint.sort_unstable();
+        let by_configuration = || joint.chunk_by(|a, b| a.0 / digit.states == b.0 / digit.states);
+        let total = |cells: &[(u32, u64)]| cells.iter().map(|&(_, total)| total).sum::<u64>();
+        let child_states = digit.states as usize;
+        let configurations = self.layout.cells(variables) / child_states;
+        let terms = self.formula.terms(child_states, configurations, by_configuration().count());
+        let mut data_term = 0i64;
+        for cells in by_configuration() {
+            data_term = data_term.wrapping_sub(terms.configuration.get(total(cells)));
+            for same_cell in cells.chunk_by(|a, b| a.0 == b.0) {
+                data_term = data_term.wrapping_add(terms.cell.get(total(same_cell)));
+            }
+        }
+        Fit { child_states, configurations, data_term }
+    }
+
+    fn gain(&self, from: &Fit, to: &Fit) -> f64 {
+        let penalty = |fit: &Fit| self.formula.penalty(fit.child_states, fit.configurations);
+        self.formula.value(to.data_term.wrapping_sub(from.data_term)) - (penalty(to) - penalty(from))
+    }
+
+    /// How many candidates could gain more than their penalty.
+    fn promising(&self, fit: &Fit) -> usize {
+        self.layout.candidates().partition_point(|&id| {
+            let parent_states = self.layout.states(id).max(2);
+            let added_penalty = self.formula.penalty(fit.child_states, fit.configurations * (parent_states - 1));
+            added_penalty < self.formula.greatest_gain(fit.data_term, parent_states)
+        })
+    }
+
+    /// How many candidates keep the table within the limit.
+    fn small_enough(&self, cells: usize) -> usize {
+        let fits = |&id: &VariableId| (cells * self.layout.states(id)) as u64 <= self.formula.max_table_cells();
+        self.layout.candidates().partition_point(fits)
+    }
+}
