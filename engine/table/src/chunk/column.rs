@@ -1,0 +1,147 @@
+//! One column of a chunk.
+//!
+//! Little-endian `u32`s: its kind, its number of entries, the null entry (or all ones), each entry's count, where
+//! each entry ends. Then the entries (UTF-8 or `f64`; null is empty), and the packed [`codes`].
+
+use super::{CUT_SHORT, Cursor, Dictionary, codes};
+use crate::{TableError, Value};
+
+const NO_NULL: u32 = u32::MAX;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Kind {
+    #[default]
+    Text = 0,
+    Numbers = 1,
+}
+
+/// Gathers a column's cells. Every entry must be used by a row, and be of the column's kind or null.
+#[derive(Debug, Default)]
+pub(crate) struct ColumnBuilder {
+    dictionary: Dictionary,
+    null: Option<u16>,
+    pub codes: Vec<u16>,
+}
+
+impl ColumnBuilder {
+    pub fn entry_count(&self) -> usize {
+        self.dictionary.len()
+    }
+
+    #[inline]
+    pub fn code(&mut self, value: Value) -> u16 {
+        match value {
+            Value::Null => *self.null.get_or_insert_with(|| self.dictionary.push(&[]) as u16),
+            Value::Text(text) => self.dictionary.intern(text.as_bytes()) as u16,
+            Value::Number(number) => self.dictionary.intern(&number.to_le_bytes()) as u16,
+        }
+    }
+
+    pub fn write(&self, kind: Kind, out: &mut Vec<u8>) {
+        let entries = self.entry_count();
+        let header = [kind as u32, entries as u32, self.null.map_or(NO_NULL, u32::from)];
+        for words in [&header, &codes::count(&self.codes, entries)[..], self.dictionary.ends()] {
+            out.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        }
+        out.extend_from_slice(self.dictionary.bytes());
+        codes::pack(&self.codes, entries, out);
+    }
+
+    /// Writes a column that has the same text, or null, in every row.
+    pub fn write_constant(text: Option<&str>, rows: usize, out: &mut Vec<u8>) {
+        let mut builder = Self::default();
+        builder.codes = vec![builder.code(text.map_or(Value::Null, Value::Text)); rows];
+        builder.write(Kind::Text, out);
+    }
+
+    pub fn clear(&mut self) {
+        self.dictionary.clear();
+        self.null = None;
+        self.codes.clear();
+    }
+}
+
+/// A view of one column of a chunk: its distinct values, and each row's position among them.
+#[derive(Debug, Clone, Copy)]
+pub struct Column<'a> {
+    rows: usize,
+    null: usize,
+    counts: &'a [[u8; 4]],
+    ends: &'a [[u8; 4]],
+    entries: Entries<'a>,
+    packed: &'a [u8],
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Entries<'a> {
+    Text(&'a str),
+    Numbers(&'a [u8]),
+}
+
+impl<'a> Column<'a> {
+    pub(super) fn parse(bytes: &'a [u8], rows: usize) -> Result<Self, TableError> {
+        let mut rest = Cursor(bytes);
+        let (kind, entry_count, null) = (rest.number()?, rest.number()?, rest.number()?);
+        let (counts, ends) = (rest.words(entry_count)?, rest.words(entry_count)?);
+        let entries = rest.take(u32::from_le_bytes(*ends.last().ok_or(CUT_SHORT)?) as usize)?;
+        let entries = match kind {
+            _ if kind == Kind::Numbers as usize => Entries::Numbers(entries),
+            _ if kind == Kind::Text as usize => {
+                Entries::Text(str::from_utf8(entries).map_err(|_| TableError::Damaged("a chunk's text is not UTF-8"))?)
+            }
+            _ => return Err(TableError::Damaged("a chunk's column is of an unknown kind")),
+        };
+        if entry_count > rows || rest.0.len() != codes::packed_bytes(rows, entry_count) {
+            return Err(CUT_SHORT);
+        }
+        Ok(Self { rows, null, counts, ends, entries, packed: rest.0 })
+    }
+
+    /// The checks that take longer than parsing. `codes` is working space.
+    pub(super) fn check(&self, codes: &mut Vec<u16>) -> Result<(), TableError> {
+        if (0..self.entry_count()).any(|index| self.entry(index).is_none()) {
+            return Err(CUT_SHORT);
+        }
+        codes.clear();
+        self.codes(codes);
+        let counts = codes::count(codes, self.entry_count());
+        let is_stated = counts.iter().zip(self.counts).all(|(&count, &word)| count > 0 && count.to_le_bytes() == word);
+        if !is_stated || counts.iter().sum::<u32>() as usize != self.rows {
+            return Err(TableError::Damaged("a chunk's codes do not match their counts"));
+        }
+        Ok(())
+    }
+
+    pub fn entry_count(&self) -> usize {
+        self.counts.len()
+    }
+
+    /// The dictionary in the order of its codes: each value, and how many rows hold it.
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = (Value<'a>, u32)> + use<'a> {
+        let column = *self;
+        self.counts.iter().enumerate().map(move |(index, &count)| {
+            (column.entry(index).expect("a chunk is checked when it is made"), u32::from_le_bytes(count))
+        })
+    }
+
+    /// Appends each row's position in [`Self::entries`].
+    pub fn codes(&self, out: &mut Vec<u16>) {
+        self.translate(|code| code, out);
+    }
+
+    /// Appends `map(code)` for each row. `map` may also be asked about codes beyond the dictionary.
+    pub(crate) fn translate(&self, map: impl Fn(u16) -> u16, out: &mut Vec<u16>) {
+        codes::unpack(self.packed, self.rows, self.entry_count(), map, out);
+    }
+
+    #[inline]
+    fn entry(&self, index: usize) -> Option<Value<'a>> {
+        let end = |index: usize| u32::from_le_bytes(self.ends[index]) as usize;
+        let range = index.checked_sub(1).map_or(0, end)..end(index);
+        match self.entries {
+            _ if index == self.null => Some(Value::Null),
+            Entries::Text(text) => text.get(range).map(Value::Text),
+            Entries::Numbers(bytes) => Some(Value::Number(f64::from_le_bytes(bytes.get(range)?.try_into().ok()?))),
+        }
+    }
+}

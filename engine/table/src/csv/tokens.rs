@@ -1,0 +1,160 @@
+//! From one field's raw tokens to dictionary codes.
+//!
+//! A direct-mapped cache answers for tokens that it has seen, with one multiplication and one comparison and so
+//! no branch to mispredict. Only a miss is unquoted, trimmed, validated and looked up in the dictionary.
+
+use super::window::Window;
+use super::{Fault, cell};
+use crate::Value;
+use crate::chunk::ColumnBuilder;
+
+/// The longest token that is cached.
+const KEY_BYTES: usize = 32;
+const MIN_SLOTS: usize = 16;
+/// Up to this many entries, it is worth seeking a hash under which none collide.
+const FEW_ENTRIES: usize = 128;
+const MAX_REHASHES: u32 = 24;
+/// A tag that no token has, since none is so long.
+const EMPTY: u64 = u64::MAX;
+
+/// For each length, the words that keep so many bytes.
+static MASKS: [[u64; KEY_BYTES / 8]; KEY_BYTES + 1] = {
+    let mut masks = [[0; KEY_BYTES / 8]; KEY_BYTES + 1];
+    let mut byte = 0;
+    while byte < KEY_BYTES {
+        masks[byte + 1] = masks[byte];
+        masks[byte + 1][byte / 8] |= 0xff << (8 * (byte % 8));
+        byte += 1;
+    }
+    masks
+};
+
+#[derive(Debug, Default)]
+pub struct FieldReader {
+    pub column: ColumnBuilder,
+    /// Each slot is `key_words` words of a token, then the tag `length << 16 | code`.
+    slots: Vec<u64>,
+    key_words: usize,
+    hash: SlotHash,
+    max_slots: usize,
+    rehashes: u32,
+}
+
+#[derive(Debug, Default, Clone, Copy)]
+struct SlotHash {
+    multiplier: u64,
+    slot_bits: u32,
+}
+
+impl SlotHash {
+    #[inline(always)]
+    fn slot(self, key: &[u64]) -> usize {
+        let folded = key.iter().rev().fold(0u64, |folded, word| folded.rotate_left(19) ^ word);
+        (folded.wrapping_mul(self.multiplier) >> (64 - self.slot_bits)) as usize
+    }
+}
+
+impl FieldReader {
+    /// Starts a chunk, as one of `fields` readers that share a budget for their caches.
+    pub fn reset(&mut self, fields: usize) {
+        self.column.clear();
+        self.key_words = 1;
+        self.hash.multiplier = 0x9e37_79b9_7f4a_7c15;
+        self.max_slots = ((1 << 19) / fields).next_power_of_two().clamp(MIN_SLOTS, 4096);
+        self.rehashes = 0;
+        self.empty_cache(MIN_SLOTS);
+    }
+
+    /// Adds `field` of each row, given by its first token. A fault comes with its position in `rows`.
+    pub fn read(&mut self, window: &Window, rows: &[u32], field: usize) -> Result<(), (usize, Fault)> {
+        let first = self.column.codes.len();
+        self.column.codes.resize(first + rows.len(), 0);
+        let mut scratch = String::new();
+        let mut row = 0;
+        loop {
+            let (starts, codes) = (&window.starts[field..], &mut self.column.codes[first + row..]);
+            row += match self.key_words {
+                1 => read_cached::<2>(&self.slots, self.hash, &window.text, starts, &rows[row..], codes),
+                2 => read_cached::<3>(&self.slots, self.hash, &window.text, starts, &rows[row..], codes),
+                _ => read_cached::<5>(&self.slots, self.hash, &window.text, starts, &rows[row..], codes),
+            };
+            let Some(&first_token) = rows.get(row) else { return Ok(()) };
+            let token = first_token as usize + field;
+            let bytes = window.bytes(token..token + 1);
+            let text = cell::clean(bytes, field, &mut scratch).map_err(|fault| (row, fault))?;
+            let code = self.column.code(Value::Text(text));
+            self.column.codes[first + row] = code;
+            if bytes.len() <= KEY_BYTES {
+                self.remember(&window.text[window.offset(token)..], bytes.len(), code);
+            }
+            row += 1;
+        }
+    }
+
+    /// Caches the token of `length` bytes at the start of `text`.
+    fn remember(&mut self, text: &[u8], length: usize, code: u16) {
+        if length > 8 * self.key_words {
+            self.key_words = length.div_ceil(8).next_power_of_two();
+            self.empty_cache(1 << self.hash.slot_bits);
+        }
+        let words = self.key_words;
+        let key = &key::<{ KEY_BYTES / 8 }>(text, length)[..words];
+        if self.slots[self.hash.slot(key) * (words + 1) + words] != EMPTY {
+            self.avoid_collisions();
+        }
+        let slot = &mut self.slots[self.hash.slot(key) * (words + 1)..][..=words];
+        slot.iter_mut().zip(key).for_each(|(stored, &word)| *stored = word);
+        slot[words] = (length as u64) << 16 | u64::from(code);
+    }
+
+    /// Starts again with another hash, if that may help. `n` keys seldom collide in `n²` slots.
+    fn avoid_collisions(&mut self) {
+        let entries = self.column.entry_count();
+        let slots = (entries * entries).next_power_of_two().clamp(MIN_SLOTS, self.max_slots);
+        let may_be_perfect = entries <= FEW_ENTRIES && entries * entries <= 4 * slots && self.rehashes < MAX_REHASHES;
+        if may_be_perfect || slots > 1 << self.hash.slot_bits {
+            self.rehashes += 1;
+            self.hash.multiplier = self.hash.multiplier.wrapping_mul(0xd134_2543_de82_ef95);
+            self.empty_cache(slots);
+        }
+    }
+
+    fn empty_cache(&mut self, slots: usize) {
+        self.hash.slot_bits = slots.ilog2();
+        self.slots.clear();
+        self.slots.resize(slots * (self.key_words + 1), EMPTY);
+    }
+}
+
+/// The first `length` bytes of `text`, padded with zeros or cut short. Only the first `KEY_BYTES` count.
+#[inline(always)]
+fn key<const WORDS: usize>(text: &[u8], length: usize) -> [u64; WORDS] {
+    let words = text[..KEY_BYTES].as_chunks::<8>().0;
+    let masks = &MASKS[length.min(KEY_BYTES)];
+    std::array::from_fn(|index| if index < KEY_BYTES / 8 { u64::from_le_bytes(words[index]) & masks[index] } else { 0 })
+}
+
+/// Codes the rows up to the first miss, and tells how many that is.
+#[inline(never)]
+fn read_cached<const SLOT_WORDS: usize>(
+    slots: &[u64],
+    hash: SlotHash,
+    text: &[u8],
+    starts: &[u32],
+    rows: &[u32],
+    codes: &mut [u16],
+) -> usize {
+    let slots = slots.as_chunks::<SLOT_WORDS>().0;
+    for (row, (&token, code)) in rows.iter().zip(codes).enumerate() {
+        let bounds = &starts[token as usize..token as usize + 2];
+        let (start, length) = (bounds[0] as usize, bounds[1].wrapping_sub(bounds[0]).wrapping_sub(1) as usize);
+        let key = &key::<SLOT_WORDS>(&text[start..start + KEY_BYTES], length)[..SLOT_WORDS - 1];
+        let slot = &slots[hash.slot(key)];
+        let tag = slot[SLOT_WORDS - 1];
+        if key.iter().zip(slot).fold((tag >> 16) ^ length as u64, |differing, (a, b)| differing | (a ^ b)) != 0 {
+            return row;
+        }
+        *code = tag as u16;
+    }
+    rows.len()
+}

@@ -1,0 +1,186 @@
+//! Divides a table into pieces, and puts what they yield in order.
+
+use std::path::{Path, PathBuf};
+
+use super::listing::list;
+use super::part::{Format, Part, describe_repeat};
+use super::piece::Span;
+use crate::error::{listed, quoted};
+use crate::{Chunk, Input, Piece, PieceOutput, Profile, ReadOptions, TableError};
+
+/// A table's files, with their columns matched.
+#[derive(Debug, Clone)]
+pub struct Plan {
+    name: String,
+    columns: Vec<String>,
+    parts: Vec<Part>,
+    notices: Vec<String>,
+    piece_bytes: u64,
+}
+
+/// How far the pieces of a CSV file are confirmed.
+#[derive(Default)]
+struct Progress {
+    offset: u64,
+    lines: u64,
+}
+
+impl Plan {
+    /// Reads each file's header. `allow` sees every file and folder first, and gives the path to open.
+    pub fn new(
+        inputs: &[Input],
+        options: &ReadOptions,
+        allow: &dyn Fn(&Path) -> Result<PathBuf, TableError>,
+    ) -> Result<Self, TableError> {
+        check(options)?;
+        let name = listed(inputs.iter().map(|input| input.name.clone()));
+        let mut plan = Self { name, columns: Vec::new(), parts: Vec::new(), notices: Vec::new(), piece_bytes: 0 };
+        for input in inputs {
+            let parts_before = plan.parts.len();
+            let mut emptiness = "the folder holds no table";
+            for file in list(input, allow)? {
+                if !file.is_in_folder {
+                    emptiness = "the file is empty";
+                }
+                let Some((mut part, names)) = Part::open(file, options, &mut plan.notices)? else { continue };
+                match plan.parts.first() {
+                    Some(first) => part.align(&names, &plan.columns, &first.name)?,
+                    None => plan.columns = names,
+                }
+                plan.parts.push(part);
+            }
+            if plan.parts.len() == parts_before {
+                return Err(TableError::bad_file(&input.name, emptiness));
+            }
+        }
+        if plan.parts.is_empty() {
+            return Err(TableError::NoColumns("no table is given".to_owned()));
+        }
+        plan.notices.sort();
+        plan.notices.dedup();
+        plan.piece_bytes = piece_bytes(plan.total_bytes(), plan.columns.len());
+        Ok(plan)
+    }
+
+    /// Divides CSV files into pieces of at most this size, in place of the one chosen from the input.
+    pub fn with_piece_bytes(self, piece_bytes: u64) -> Self {
+        Self { piece_bytes: piece_bytes.max(1), ..self }
+    }
+
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    pub fn total_bytes(&self) -> u64 {
+        self.parts.iter().map(|part| part.stamp.length).sum()
+    }
+
+    /// Gives `read` up to `batch` pieces at a time, and `keep` the chunks in the order of their rows.
+    ///
+    /// `read` returns [`Piece::read`]'s output for each piece, in order. A piece that turns out to have begun
+    /// inside a quoted cell is given to it again, alone, with its true start.
+    pub fn import<E: From<TableError>>(
+        &self,
+        batch: usize,
+        mut read: impl FnMut(&[Piece]) -> Result<Vec<PieceOutput>, E>,
+        mut keep: impl FnMut(Chunk) -> Result<(), E>,
+    ) -> Result<Profile, E> {
+        let mut read = |pieces: &[Piece]| match read(pieces)? {
+            outputs if outputs.len() == pieces.len() => Ok(outputs),
+            _ => Err(E::from(TableError::Damaged("there is not one output for each piece"))),
+        };
+        let mut profile = Profile::new(self.columns.clone(), self.notices.clone());
+        let mut progress = Progress::default();
+        let mut all_pieces = self.parts.iter().flat_map(|part| self.pieces(part));
+        loop {
+            let pieces: Vec<Piece> = all_pieces.by_ref().take(batch.max(1)).collect();
+            if pieces.is_empty() {
+                break;
+            }
+            let mut chunks = Vec::new();
+            for (output, piece) in read(&pieces)?.into_iter().zip(pieces) {
+                chunks.extend(self.confirm(piece, output, &mut progress, &mut read)?);
+            }
+            profile.add(&chunks)?;
+            chunks.into_iter().try_for_each(&mut keep)?;
+        }
+        if profile.rows() == 0 {
+            return Err(TableError::bad_file(&self.name, "the table has a header but no rows").into());
+        }
+        Ok(profile)
+    }
+
+    fn pieces<'a>(&self, part: &'a Part) -> impl Iterator<Item = Piece> + use<'a> {
+        let count = match &part.format {
+            Format::Csv { dialect, .. } => (dialect.rows.end - dialect.rows.start).div_ceil(self.piece_bytes),
+            Format::Parquet { row_groups } => *row_groups as u64,
+        };
+        (0..count).map(move |index| {
+            let span = match &part.format {
+                Format::Csv { dialect, .. } => {
+                    let size = (dialect.rows.end - dialect.rows.start).div_ceil(count);
+                    let bound = |index: u64| dialect.rows.end.min(dialect.rows.start + index * size);
+                    Span::Records { bytes: bound(index)..bound(index + 1), is_aligned: index == 0 }
+                }
+                Format::Parquet { .. } => Span::RowGroup(index as usize),
+            };
+            Piece { part: part.clone(), span }
+        })
+    }
+
+    /// The piece's true chunks: those of `output` if it began where the last piece ended.
+    fn confirm<E: From<TableError>>(
+        &self,
+        mut piece: Piece,
+        mut output: PieceOutput,
+        progress: &mut Progress,
+        read: &mut impl FnMut(&[Piece]) -> Result<Vec<PieceOutput>, E>,
+    ) -> Result<Vec<Chunk>, E> {
+        let (Format::Csv { header_lines, .. }, Span::Records { bytes, is_aligned }) = (&piece.part.format, &piece.span)
+        else {
+            return Ok(output.chunks);
+        };
+        if *is_aligned {
+            *progress = Progress { offset: bytes.start, lines: *header_lines };
+        }
+        if progress.offset >= bytes.end {
+            return Ok(Vec::new());
+        }
+        if output.extent.bytes.start != progress.offset {
+            piece.span = Span::Records { bytes: progress.offset..bytes.end, is_aligned: true };
+            output = read(std::slice::from_ref(&piece))?.remove(0);
+        }
+        *progress = Progress { offset: output.extent.bytes.end, lines: progress.lines + output.extent.lines };
+        let Some(fault) = output.extent.fault else { return Ok(output.chunks) };
+        let cause = fault.describe(|field| match piece.part.layout.column_of(field) {
+            Some(column) => format!("the column {}", quoted(&self.columns[column])),
+            None => format!("column {}", field + 1),
+        });
+        Err(TableError::BadLine { file: piece.part.name, line: progress.lines + 1, cause }.into())
+    }
+}
+
+fn check(options: &ReadOptions) -> Result<(), TableError> {
+    let refuse = |flag, cause: &str| Err(TableError::BadOption { flag, cause: cause.to_owned() });
+    if matches!(options.delimiter, Some(b'"' | b'\n' | b'\r' | 0x80..)) {
+        return refuse("--delimiter", "it must be an ASCII character other than a quote or a line break");
+    }
+    if options.names.iter().any(String::is_empty) {
+        return refuse("--names", "a name is empty");
+    }
+    describe_repeat(&options.names).map_or(Ok(()), |repeat| refuse("--names", &repeat))
+}
+
+/// Aims at 32 pieces, each with enough rows to outweigh its dictionaries. The count is even, to keep threads level.
+fn piece_bytes(total_bytes: u64, columns: usize) -> u64 {
+    const SMALLEST: u64 = 256 << 10;
+    const LARGEST: u64 = 8 << 20;
+    const BYTES_PER_COLUMN: u64 = 8 << 10;
+    let wide = (columns as u64 * BYTES_PER_COLUMN).min(4 * LARGEST);
+    let wanted = (total_bytes / 32).clamp(SMALLEST, LARGEST).max(wide);
+    if total_bytes <= SMALLEST {
+        SMALLEST
+    } else {
+        total_bytes.div_ceil(total_bytes.div_ceil(wanted).next_multiple_of(2))
+    }
+}

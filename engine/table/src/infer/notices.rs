@@ -1,0 +1,62 @@
+//! What users are told about their columns: one line for each topic, however many columns it concerns.
+
+use std::collections::BTreeMap;
+
+use crate::error::{listed, quoted};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    NamedLikeData,
+    Empty,
+    Id,
+    SpoiledNumbers,
+    FormattedNumbers,
+    KeptMarker,
+    CaseVariants,
+    NewStates,
+    Binned,
+}
+
+#[derive(Default)]
+pub struct Notices(BTreeMap<Topic, Vec<String>>);
+
+impl Notices {
+    pub fn add(&mut self, topic: Topic, column: &str) {
+        self.0.entry(topic).or_default().push(quoted(column));
+    }
+
+    pub fn add_example(&mut self, topic: Topic, column: &str, example: &str) {
+        self.0.entry(topic).or_default().push(format!("{} ({})", quoted(column), quoted(example)));
+    }
+
+    pub fn add_pair(&mut self, topic: Topic, column: &str, (first, second): (&str, &str)) {
+        self.0.entry(topic).or_default().push(format!("{} ({} and {})", quoted(column), quoted(first), quoted(second)));
+    }
+
+    pub fn lines(self) -> impl Iterator<Item = String> {
+        self.0.into_iter().map(|(topic, columns)| {
+            let columns = listed(columns.into_iter());
+            match topic {
+                Topic::NamedLikeData => format!(
+                    "the header looks like a row of data: {columns}; if the file has none, give --no-header or --names"
+                ),
+                Topic::Empty => format!("left out as empty: {columns}"),
+                Topic::Id => format!("left out as ids, since most values occur once: {columns}; --categorical keeps one"),
+                Topic::SpoiledNumbers => format!(
+                    "read as text, since some cells are not numbers: {columns}; \
+                     if such a cell is missing, give it to --missing-marker"
+                ),
+                Topic::FormattedNumbers => format!(
+                    "read as text: {columns}; dates, and numbers with commas, units or signs such as %, \
+                     must be written as plain numbers to be binned"
+                ),
+                Topic::KeptMarker => format!(
+                    "kept as a state in a column of text: {columns}; if it means a missing cell, give it to --missing-marker"
+                ),
+                Topic::CaseVariants => format!("states that differ only in case are kept apart: {columns}"),
+                Topic::NewStates => format!("values that the source model lacks were added as states: {columns}"),
+                Topic::Binned => format!("cut into bins at quantiles: {columns}; see --bins and --categorical"),
+            }
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! The first look at a column: what kinds of cell it holds.
+
+use arcwright_schema::parse_number;
+
+use super::histogram::Histogram;
+use super::notices::{Notices, Topic};
+use crate::Value;
+use crate::value::{Markers, Meaning};
+
+/// How many cells are of some kind, and the least of them, which no order of the rows changes.
+#[derive(Default)]
+struct Tally {
+    cells: u64,
+    example: String,
+}
+
+impl Tally {
+    fn add(&mut self, text: &str, count: u64) {
+        if self.cells == 0 || text < self.example.as_str() {
+            text.clone_into(&mut self.example);
+        }
+        self.cells += count;
+    }
+}
+
+pub struct Survey<'a> {
+    name: &'a str,
+    /// The finite numbers, unless there is text too or they are not wanted.
+    pub histogram: Option<Histogram>,
+    /// Whether negative and positive infinity occur.
+    pub infinities: [bool; 2],
+    pub has_fractions: bool,
+    holds_own_name: bool,
+    missing: u64,
+    numbers: u64,
+    missing_numbers: Tally,
+    /// Digits alone that are no number, such as `007`.
+    codes: u64,
+    /// Digits and punctuation, such as `1,5`, `12%` or a date.
+    formatted: Tally,
+    words: Tally,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(name: &'a str, histogram: Option<Histogram>) -> Self {
+        Self {
+            name,
+            histogram,
+            infinities: [false; 2],
+            has_fractions: false,
+            holds_own_name: false,
+            missing: 0,
+            numbers: 0,
+            missing_numbers: Tally::default(),
+            codes: 0,
+            formatted: Tally::default(),
+            words: Tally::default(),
+        }
+    }
+
+    pub fn add(&mut self, value: Value, count: u64, markers: &Markers) {
+        match markers.meaning(value) {
+            Meaning::Missing => self.missing += count,
+            Meaning::MissingNumber(text) => self.missing_numbers.add(text, count),
+            Meaning::Number(number) => {
+                self.numbers += count;
+                self.has_fractions |= number as i64 as f64 != number;
+                if number.is_infinite() {
+                    self.infinities[usize::from(number > 0.0)] = true;
+                } else if let Some(histogram) = &mut self.histogram {
+                    histogram.add(number, count);
+                }
+            }
+            Meaning::Text(text) => {
+                self.histogram = None;
+                self.holds_own_name |= text == self.name;
+                if text.bytes().all(|byte| byte.is_ascii_digit()) {
+                    self.codes += count;
+                } else if is_formatted_number(text) {
+                    self.formatted.add(text, count);
+                } else {
+                    self.words.add(text, count);
+                }
+            }
+        }
+    }
+
+    fn texts(&self) -> u64 {
+        self.codes + self.formatted.cells + self.words.cells
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.numbers + self.missing_numbers.cells + self.texts() == 0
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        self.numbers > 0 && self.texts() == 0
+    }
+
+    pub fn has_missing(&self) -> bool {
+        self.missing > 0 || (self.is_numeric() && self.missing_numbers.cells > 0)
+    }
+
+    /// Whether the column's name could be one of its cells.
+    pub fn is_named_like_data(&self) -> bool {
+        self.holds_own_name || (self.is_numeric() && parse_number(self.name).is_some())
+    }
+
+    /// Reports what the user may not have meant in a column that is read as text.
+    pub fn report_text(&self, has_many_values: bool, notices: &mut Notices) {
+        let (formatted, words) = (&self.formatted, &self.words);
+        let number_like = self.numbers + formatted.cells;
+        let is_few = |cells: u64| cells * if has_many_values { 1 } else { 10 } <= number_like;
+        let has_decimal_comma = || parse_number(&formatted.example.replacen(',', ".", 1)).is_some();
+        if words.cells > 0 && self.codes == 0 && formatted.cells <= self.numbers && is_few(words.cells) {
+            notices.add_example(Topic::SpoiledNumbers, self.name, &words.example);
+        } else if formatted.cells > 0 && is_few(words.cells) && (has_many_values || has_decimal_comma()) {
+            notices.add_example(Topic::FormattedNumbers, self.name, &formatted.example);
+        } else if self.missing_numbers.cells > 0 {
+            notices.add_example(Topic::KeptMarker, self.name, &self.missing_numbers.example);
+        }
+    }
+}
+
+fn is_formatted_number(text: &str) -> bool {
+    text.contains(|letter: char| letter.is_ascii_digit()) && !text.contains(|letter: char| letter.is_alphabetic())
+}
