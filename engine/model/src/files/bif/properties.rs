@@ -12,7 +12,7 @@ use crate::files::Output;
 
 const NAME: &str = "arcwright_name";
 /// Followed by the label that the file gives the state.
-const STATE: &str = "arcwright_state";
+const STATE: &str = "arcwright_state_";
 const PADDING_STATE: &str = "arcwright_padding_state";
 const MISSING_STATE: &str = "arcwright_missing_state";
 const CUTS: &str = "arcwright_cuts";
@@ -24,7 +24,7 @@ pub(super) fn write_missing_markers(out: &mut Output, schema: &Schema) -> io::Re
 }
 
 pub(super) fn restore_missing_markers(properties: &[Property]) -> Result<Vec<String>, Fault> {
-    properties.iter().filter(|property| property.key().0 == MISSING_MARKER).map(Property::value).collect()
+    properties.iter().filter(|property| property.key() == MISSING_MARKER).map(Property::value).collect()
 }
 
 pub(super) fn write_variable(out: &mut Output, variable: &Variable, portable: &Portable) -> io::Result<()> {
@@ -34,7 +34,7 @@ pub(super) fn write_variable(out: &mut Output, variable: &Variable, portable: &P
     for (written, original) in
         portable.states.iter().zip(&variable.states).filter(|(written, original)| written != original)
     {
-        write_property(out, &format!("{STATE} {written}"), original)?;
+        write_property(out, &format!("{STATE}{written}"), original)?;
     }
     if let Some(padding) = portable.states.get(variable.state_count()) {
         write_property(out, PADDING_STATE, padding)?;
@@ -62,7 +62,7 @@ pub(super) fn restore_variable(declaration: &Declaration) -> Result<Variable, Fa
     let mut is_padded = false;
     for property in &declaration.properties {
         let fault =
-            |cause: String| property.place.fault(format!("{} of {:?} {cause}", property.key().0, declaration.name));
+            |cause: String| property.place.fault(format!("{} of {:?} {cause}", property.key(), declaration.name));
         let position = |label: &str| {
             positions
                 .get(label)
@@ -74,14 +74,17 @@ pub(super) fn restore_variable(declaration: &Declaration) -> Result<Variable, Fa
             text.split_whitespace().map(number).collect()
         };
         match property.key() {
-            (NAME, _) => variable.name = property.value()?,
-            (STATE, label) => variable.states[position(label)?] = property.value()?,
-            (MISSING_STATE, _) => variable.missing_state = Some(StateCode(position(&property.value()?)? as u16)),
-            (CUTS, _) => variable.bins.get_or_insert_with(no_bins).cuts = numbers(property.value()?)?,
-            (MEANS, _) => variable.bins.get_or_insert_with(no_bins).means = numbers(property.value()?)?,
-            (PADDING_STATE, _) if positions.len() == 2 && position(&property.value()?)? == 1 => is_padded = true,
-            (PADDING_STATE, _) => return Err(fault("must be the second of two states".to_owned())),
-            _ => {}
+            NAME => variable.name = property.value()?,
+            MISSING_STATE => variable.missing_state = Some(StateCode(position(&property.value()?)? as u16)),
+            CUTS => variable.bins.get_or_insert_with(no_bins).cuts = numbers(property.value()?)?,
+            MEANS => variable.bins.get_or_insert_with(no_bins).means = numbers(property.value()?)?,
+            PADDING_STATE if positions.len() == 2 && position(&property.value()?)? == 1 => is_padded = true,
+            PADDING_STATE => return Err(fault("must be the second of two states".to_owned())),
+            key => {
+                if let Some(label) = key.strip_prefix(STATE) {
+                    variable.states[position(label)?] = property.value()?;
+                }
+            }
         }
     }
     if is_padded {
@@ -91,15 +94,13 @@ pub(super) fn restore_variable(declaration: &Declaration) -> Result<Variable, Fa
 }
 
 impl Property<'_> {
-    /// The first word, and whatever else stands before the `=`.
-    fn key(&self) -> (&str, &str) {
-        let key = self.text.split_once('=').map_or(self.text, |(key, _)| key).trim();
-        key.split_once(char::is_whitespace).map_or((key, ""), |(word, rest)| (word, rest.trim()))
+    fn key(&self) -> &str {
+        self.text.split_once('=').map_or(self.text, |(key, _)| key).trim()
     }
 
     fn value(&self) -> Result<String, Fault> {
         let value = self.text.split_once('=').and_then(|(_, value)| serde_json::from_str(value).ok());
-        value.ok_or_else(|| self.place.fault(format!("expected `=` and a quoted string after {}", self.key().0)))
+        value.ok_or_else(|| self.place.fault(format!("expected `=` and a quoted string after {}", self.key())))
     }
 }
 
