@@ -61,7 +61,7 @@ def read_pyagrum(bif: Path) -> Iterator[Table]:
     for name in network.names():
         table = network.cpt(name)
         axes = {axis: list(network.variable(axis).labels()) for axis in reversed(table.names)}
-        yield Table(name, axes, table.toarray())
+        yield Table(name, axes, np.array(table[:], dtype=np.float64))
 
 
 def read_pgmpy(bif: Path) -> Iterator[Table]:
