@@ -30,6 +30,9 @@ struct Buffers {
     rows: Vec<u32>,
 }
 
+/// The buffers for more fields than this are too large to keep while a thread does other work.
+const KEPT_FIELDS: usize = 4096;
+
 thread_local! {
     static BUFFERS: RefCell<Buffers> = RefCell::default();
 }
@@ -54,7 +57,11 @@ pub(crate) fn read_range(
         if reader.rows > 0 && reader.output.extent.fault.is_none() {
             reader.finish_chunk();
         }
-        Ok(reader.output)
+        let output = reader.output;
+        if layout.fields > KEPT_FIELDS {
+            *buffers = Buffers::default();
+        }
+        Ok(output)
     })
 }
 
@@ -86,7 +93,7 @@ impl RangeReader<'_> {
         let extent = &mut self.output.extent;
         let wanted = (end - extent.bytes.end).min(MAX_RECORD_BYTES as u64) as usize;
         // Small enough for the cache, yet with enough rows to make a visit to each field worthwhile.
-        let size = (256 * fields.len()).clamp(64 << 10, 4 << 20).min(wanted + 16 * fields.len());
+        let size = (128 * fields.len()).clamp(32 << 10, 4 << 20).min(wanted + 16 * fields.len());
         if let Err(fault) = window.load(file, extent.bytes.end..dialect.rows.end, size, dialect.delimiter)? {
             extent.fault = Some(fault);
             return Ok(());

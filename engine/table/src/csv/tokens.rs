@@ -11,20 +11,24 @@ use crate::chunk::ColumnBuilder;
 /// The longest token that is cached.
 const KEY_BYTES: usize = 32;
 const MIN_SLOTS: usize = 16;
+const MAX_SLOTS: usize = 4096;
 /// Up to this many entries, it is worth seeking a hash under which none collide.
 const FEW_ENTRIES: usize = 128;
 const MAX_REHASHES: u32 = 24;
 /// A tag that no token has, since none is so long.
 const EMPTY: u64 = u64::MAX;
 
-/// For each length, the words that keep so many bytes.
-static MASKS: [[u64; KEY_BYTES / 8]; KEY_BYTES + 1] = {
-    let mut masks = [[0; KEY_BYTES / 8]; KEY_BYTES + 1];
-    let mut byte = 0;
-    while byte < KEY_BYTES {
-        masks[byte + 1] = masks[byte];
-        masks[byte + 1][byte / 8] |= 0xff << (8 * (byte % 8));
-        byte += 1;
+/// For each word of a key and each length, the token's bytes in it. Any `u8` is an index, which saves a check.
+static MASKS: [[u64; 256]; KEY_BYTES / 8] = {
+    let mut masks = [[0; 256]; KEY_BYTES / 8];
+    let mut length = 1;
+    while length <= KEY_BYTES {
+        let mut byte = 0;
+        while byte < length {
+            masks[byte / 8][length] |= 0xff << (8 * (byte % 8));
+            byte += 1;
+        }
+        length += 1;
     }
     masks
 };
@@ -32,26 +36,20 @@ static MASKS: [[u64; KEY_BYTES / 8]; KEY_BYTES + 1] = {
 #[derive(Debug, Default)]
 pub struct FieldReader {
     pub column: ColumnBuilder,
-    /// Each slot is `key_words` words of a token, then the tag `length << 16 | code`.
+    /// Each slot is `key_words` words of a token, then the tag `code << 32 | length`.
     slots: Vec<u64>,
     key_words: usize,
-    hash: SlotHash,
+    multiplier: u64,
+    /// A power of two.
+    slot_count: usize,
     max_slots: usize,
     rehashes: u32,
 }
 
-#[derive(Debug, Default, Clone, Copy)]
-struct SlotHash {
-    multiplier: u64,
-    slot_bits: u32,
-}
-
-impl SlotHash {
-    #[inline(always)]
-    fn slot(self, key: &[u64]) -> usize {
-        let folded = key.iter().rev().fold(0u64, |folded, word| folded.rotate_left(19) ^ word);
-        (folded.wrapping_mul(self.multiplier) >> (64 - self.slot_bits)) as usize
-    }
+#[inline(always)]
+fn slot_of(key: &[u64], multiplier: u64, slot_count: usize) -> usize {
+    let folded = key.iter().rev().fold(0u64, |folded, word| folded.rotate_left(19) ^ word);
+    (folded.wrapping_mul(multiplier) >> (64 - MAX_SLOTS.ilog2())) as usize & (slot_count - 1)
 }
 
 impl FieldReader {
@@ -59,8 +57,8 @@ impl FieldReader {
     pub fn reset(&mut self, fields: usize) {
         self.column.clear();
         self.key_words = 1;
-        self.hash.multiplier = 0x9e37_79b9_7f4a_7c15;
-        self.max_slots = ((1 << 19) / fields).next_power_of_two().clamp(MIN_SLOTS, 4096);
+        self.multiplier = 0x9e37_79b9_7f4a_7c15;
+        self.max_slots = ((1 << 19) / fields).next_power_of_two().clamp(MIN_SLOTS, MAX_SLOTS);
         self.rehashes = 0;
         self.empty_cache(MIN_SLOTS);
     }
@@ -74,9 +72,9 @@ impl FieldReader {
         loop {
             let (starts, codes) = (&window.starts[field..], &mut self.column.codes[first + row..]);
             row += match self.key_words {
-                1 => read_cached::<2>(&self.slots, self.hash, &window.text, starts, &rows[row..], codes),
-                2 => read_cached::<3>(&self.slots, self.hash, &window.text, starts, &rows[row..], codes),
-                _ => read_cached::<5>(&self.slots, self.hash, &window.text, starts, &rows[row..], codes),
+                1 => read_cached::<2>(&self.slots, self.multiplier, &window.text, starts, &rows[row..], codes),
+                2 => read_cached::<3>(&self.slots, self.multiplier, &window.text, starts, &rows[row..], codes),
+                _ => read_cached::<5>(&self.slots, self.multiplier, &window.text, starts, &rows[row..], codes),
             };
             let Some(&first_token) = rows.get(row) else { return Ok(()) };
             let token = first_token as usize + field;
@@ -95,16 +93,16 @@ impl FieldReader {
     fn remember(&mut self, text: &[u8], length: usize, code: u16) {
         if length > 8 * self.key_words {
             self.key_words = length.div_ceil(8).next_power_of_two();
-            self.empty_cache(1 << self.hash.slot_bits);
+            self.empty_cache(self.slot_count);
         }
         let words = self.key_words;
         let key = &key::<{ KEY_BYTES / 8 }>(text, length)[..words];
-        if self.slots[self.hash.slot(key) * (words + 1) + words] != EMPTY {
+        if self.slots[slot_of(key, self.multiplier, self.slot_count) * (words + 1) + words] != EMPTY {
             self.avoid_collisions();
         }
-        let slot = &mut self.slots[self.hash.slot(key) * (words + 1)..][..=words];
+        let slot = &mut self.slots[slot_of(key, self.multiplier, self.slot_count) * (words + 1)..][..=words];
         slot.iter_mut().zip(key).for_each(|(stored, &word)| *stored = word);
-        slot[words] = (length as u64) << 16 | u64::from(code);
+        slot[words] = u64::from(code) << 32 | length as u64;
     }
 
     /// Starts again with another hash, if that may help. `n` keys seldom collide in `n²` slots.
@@ -112,49 +110,54 @@ impl FieldReader {
         let entries = self.column.entry_count();
         let slots = (entries * entries).next_power_of_two().clamp(MIN_SLOTS, self.max_slots);
         let may_be_perfect = entries <= FEW_ENTRIES && entries * entries <= 4 * slots && self.rehashes < MAX_REHASHES;
-        if may_be_perfect || slots > 1 << self.hash.slot_bits {
+        if may_be_perfect || slots > self.slot_count {
             self.rehashes += 1;
-            self.hash.multiplier = self.hash.multiplier.wrapping_mul(0xd134_2543_de82_ef95);
+            self.multiplier = self.multiplier.wrapping_mul(0xd134_2543_de82_ef95);
             self.empty_cache(slots);
         }
     }
 
     fn empty_cache(&mut self, slots: usize) {
-        self.hash.slot_bits = slots.ilog2();
+        self.slot_count = slots;
         self.slots.clear();
         self.slots.resize(slots * (self.key_words + 1), EMPTY);
     }
 }
 
-/// The first `length` bytes of `text`, padded with zeros or cut short. Only the first `KEY_BYTES` count.
+/// The first `length` bytes of `text`, padded with zeros. A token too long to cache gets a key of no meaning.
 #[inline(always)]
 fn key<const WORDS: usize>(text: &[u8], length: usize) -> [u64; WORDS] {
     let words = text[..KEY_BYTES].as_chunks::<8>().0;
-    let masks = &MASKS[length.min(KEY_BYTES)];
-    std::array::from_fn(|index| if index < KEY_BYTES / 8 { u64::from_le_bytes(words[index]) & masks[index] } else { 0 })
+    let masked = |(word, masks): (&[u8; 8], &[u64; 256])| u64::from_le_bytes(*word) & masks[usize::from(length as u8)];
+    std::array::from_fn(|index| words.get(index).zip(MASKS.get(index)).map_or(0, masked))
 }
 
 /// Codes the rows up to the first miss, and tells how many that is.
+///
+/// Most of the time of reading is spent here. The assertion and the slices' lengths spare the loop most bounds checks.
 #[inline(never)]
 fn read_cached<const SLOT_WORDS: usize>(
     slots: &[u64],
-    hash: SlotHash,
+    multiplier: u64,
     text: &[u8],
     starts: &[u32],
     rows: &[u32],
     codes: &mut [u16],
 ) -> usize {
     let slots = slots.as_chunks::<SLOT_WORDS>().0;
+    assert!(!slots.is_empty() && !starts.is_empty() && text.len() >= KEY_BYTES);
+    let (starts, next_starts) = (&starts[..starts.len() - 1], &starts[1..]);
     for (row, (&token, code)) in rows.iter().zip(codes).enumerate() {
-        let bounds = &starts[token as usize..token as usize + 2];
-        let (start, length) = (bounds[0] as usize, bounds[1].wrapping_sub(bounds[0]).wrapping_sub(1) as usize);
-        let key = &key::<SLOT_WORDS>(&text[start..start + KEY_BYTES], length)[..SLOT_WORDS - 1];
-        let slot = &slots[hash.slot(key)];
+        let start = starts[token as usize];
+        let length = next_starts[token as usize].wrapping_sub(start).wrapping_sub(1);
+        assert!(start as usize <= text.len() - KEY_BYTES);
+        let key = &key::<SLOT_WORDS>(&text[start as usize..], length as usize)[..SLOT_WORDS - 1];
+        let slot = &slots[slot_of(key, multiplier, slots.len())];
         let tag = slot[SLOT_WORDS - 1];
-        if key.iter().zip(slot).fold((tag >> 16) ^ length as u64, |differing, (a, b)| differing | (a ^ b)) != 0 {
+        if tag as u32 != length || key.iter().zip(slot).any(|(word, stored)| word != stored) {
             return row;
         }
-        *code = tag as u16;
+        *code = (tag >> 32) as u16;
     }
     rows.len()
 }

@@ -255,8 +255,8 @@ impl<'a> Inference<'a> {
         for (column, labels) in labels {
             let name = table.name(column);
             let states = labels.sorted(name)?;
-            if let Some(variants) = states::case_variants(&states) {
-                self.notices.add_pair(Topic::CaseVariants, name, variants);
+            if let Some(variants) = states::look_alikes(&states) {
+                self.notices.add_pair(Topic::LookAlikes, name, variants);
             }
             self.columns[column].variable = Some(Variable::labelled(name, states));
         }

@@ -12,7 +12,8 @@ pub enum Topic {
     SpoiledNumbers,
     FormattedNumbers,
     KeptMarker,
-    CaseVariants,
+    LookAlikes,
+    TotalRow,
     NewStates,
     Binned,
 }
@@ -53,7 +54,8 @@ impl Notices {
                 Topic::KeptMarker => format!(
                     "kept as a state in a column of text: {columns}; if it means a missing cell, give it to --missing-marker"
                 ),
-                Topic::CaseVariants => format!("states that differ only in case are kept apart: {columns}"),
+                Topic::LookAlikes => format!("states that differ only in case or form are kept apart: {columns}"),
+Topic::TotalRow => format!("one row may hold totals, but was read as data: {columns}"),
                 Topic::NewStates => format!("values that the source model lacks were added as states: {columns}"),
                 Topic::Binned => format!("cut into bins at quantiles: {columns}; see --bins and --categorical"),
             }

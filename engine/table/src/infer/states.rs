@@ -2,6 +2,7 @@
 
 use arcwright_schema::{MAX_STATES, Schema, StateCode, Variable, VariableId, parse_number};
 use foldhash::{HashMap, HashSet};
+use unicode_normalization::UnicodeNormalization;
 
 use super::notices::{Notices, Topic};
 use super::passes::Table;
@@ -47,10 +48,14 @@ impl Labels {
     }
 }
 
-/// Two labels that differ only in case.
-pub fn case_variants(labels: &[String]) -> Option<(&str, &str)> {
+/// Two labels that differ only in case, in their Unicode form or by a final full stop.
+pub fn look_alikes(labels: &[String]) -> Option<(&str, &str)> {
+    let folded = |label: &str| {
+        let label = label.strip_suffix('.').unwrap_or(label);
+        if label.is_ascii() { label.to_ascii_lowercase() } else { label.nfkc().collect::<String>().to_lowercase() }
+    };
     let mut seen = HashMap::default();
-    labels.iter().find_map(|label| Some((seen.insert(label.to_lowercase(), label.as_str())?, label.as_str())))
+    labels.iter().find_map(|label| Some((seen.insert(folded(label), label.as_str())?, label.as_str())))
 }
 
 /// A source's variable, and what a column holds beyond it.

@@ -7,15 +7,20 @@ use super::notices::{Notices, Topic};
 use crate::Value;
 use crate::value::{Markers, Meaning};
 
+const TOTAL_LABELS: [&str; 4] = ["total", "totals", "grand total", "sum"];
+
 /// How many cells are of some kind, and the least of them, which no order of the rows changes.
 #[derive(Default)]
 struct Tally {
     cells: u64,
     example: String,
+    /// Whether they all equal the example.
+    is_uniform: bool,
 }
 
 impl Tally {
     fn add(&mut self, text: &str, count: u64) {
+        self.is_uniform = self.cells == 0 || (self.is_uniform && text == self.example);
         if self.cells == 0 || text < self.example.as_str() {
             text.clone_into(&mut self.example);
         }
@@ -39,6 +44,7 @@ pub struct Survey<'a> {
     /// Digits and punctuation, such as `1,5`, `12%` or a date.
     formatted: Tally,
     words: Tally,
+    totals: Tally,
 }
 
 impl<'a> Survey<'a> {
@@ -55,6 +61,7 @@ impl<'a> Survey<'a> {
             codes: 0,
             formatted: Tally::default(),
             words: Tally::default(),
+            totals: Tally::default(),
         }
     }
 
@@ -80,6 +87,9 @@ impl<'a> Survey<'a> {
                     self.formatted.add(text, count);
                 } else {
                     self.words.add(text, count);
+                    if TOTAL_LABELS.iter().any(|label| label.eq_ignore_ascii_case(text)) {
+                        self.totals.add(text, count);
+                    }
                 }
             }
         }
@@ -108,12 +118,19 @@ impl<'a> Survey<'a> {
 
     /// Reports what the user may not have meant in a column that is read as text.
     pub fn report_text(&self, has_many_values: bool, notices: &mut Notices) {
+        if self.totals.cells == 1 {
+            notices.add_example(Topic::TotalRow, self.name, &self.totals.example);
+        }
         let (formatted, words) = (&self.formatted, &self.words);
         let number_like = self.numbers + formatted.cells;
-        let is_few = |cells: u64| cells * if has_many_values { 1 } else { 10 } <= number_like;
+        let is_few = |cells: u64| {
+            cells * 10 <= number_like || (has_many_values && words.is_uniform && cells <= 10 * number_like)
+        };
         let has_decimal_comma = || parse_number(&formatted.example.replacen(',', ".", 1)).is_some();
-        if words.cells > 0 && self.codes == 0 && formatted.cells <= self.numbers && is_few(words.cells) {
-            notices.add_example(Topic::SpoiledNumbers, self.name, &words.example);
+        // A few cells such as `<5` spoil numbers just as words do.
+        let spoilers = if words.cells > 0 { words } else { formatted };
+        if spoilers.cells > 0 && self.codes == 0 && formatted.cells * 10 <= self.numbers && is_few(words.cells) {
+            notices.add_example(Topic::SpoiledNumbers, self.name, &spoilers.example);
         } else if formatted.cells > 0 && is_few(words.cells) && (has_many_values || has_decimal_comma()) {
             notices.add_example(Topic::FormattedNumbers, self.name, &formatted.example);
         } else if self.missing_numbers.cells > 0 {

@@ -1,0 +1,10 @@
+//! The crate as its callers see it.
+
+mod chunks;
+mod columns;
+mod csv_files;
+mod folders;
+mod parquet_files;
+mod quantiles;
+mod shared_data;
+mod support;
