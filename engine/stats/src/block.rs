@@ -58,7 +58,7 @@ impl Block {
     /// An upper bound on the bytes that a row takes in a block.
     pub fn bytes_per_row(schema: &Schema, layout: &Layout) -> f64 {
         let planes = schema.variables().iter().map(|variable| plane_count(variable.state_count()));
-        let missing_masks = schema.variables().iter().filter(|variable| variable.missing_state.is_some()).count();
+        let missing_masks = schema.len();
         let strip_words: usize = strip_columns(layout).map(|columns| Strip::row_words(columns.len())).sum();
         (planes.sum::<usize>() + missing_masks + 64 * strip_words) as f64 / 8.0
     }

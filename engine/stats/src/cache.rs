@@ -56,14 +56,6 @@ impl StatsCache {
         Self(Cache::with_options(options, Bytes, DefaultHashBuilder::default(), DefaultLifecycle::default()))
     }
 
-    pub fn resize(&self, bytes: u64) {
-        self.0.set_capacity(bytes);
-    }
-
-    pub fn used_bytes(&self) -> u64 {
-        self.0.weight()
-    }
-
     /// Frees everything known about a shard.
     pub fn forget(&self, shard: &crate::Shard) {
         self.0.retain(|(scope, _), _| scope.shard != shard.id);

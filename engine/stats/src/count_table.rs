@@ -24,6 +24,11 @@ impl CountRequest {
     pub fn totals(variables: Vec<VariableId>) -> Self {
         Self { variables, candidates: 0..0 }
     }
+
+    /// The most numbers that the answer can hold, for a shard of this many rows.
+    pub fn most_counts(&self, layout: &Layout, rows: u64) -> usize {
+        layout.cells(&self.variables).min(rows as usize) * (2 + layout.columns(&self.candidates).len())
+    }
 }
 
 /// For each combination of some variables' states that occurs, the counts of the candidates' states in its rows.

@@ -62,11 +62,11 @@ impl<'a> Scorer<'a> {
     }
 
     /// `count` is given some of [`Self::requests`], with their indexes, in order.
-    pub fn neighbourhood<C: Count, T: Borrow<CountTable<C>>>(
+    pub fn neighbourhood<C: Count, T: Borrow<CountTable<C>>, E: From<StatsError>>(
         &self,
         query: &FamilyQuery,
-        mut count: impl FnMut(usize, &CountRequest) -> Result<T, StatsError>,
-    ) -> Result<Neighbourhood, StatsError> {
+        mut count: impl FnMut(usize, &CountRequest) -> Result<T, E>,
+    ) -> Result<Neighbourhood, E> {
         let requests = self.requests(query)?;
         let (child, variables) = (query.family.child(), &requests[0].variables);
         let first = count(0, &requests[0])?;

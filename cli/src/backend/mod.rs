@@ -1,0 +1,169 @@
+//! Where a command's job runs: in this process, or on a server. The coordinator's code is the same in both.
+
+mod remote;
+mod upload;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use arcwright_coordinator::{Coordinator, CoordinatorOptions};
+use arcwright_model::{ModelError, Network, Structure};
+use arcwright_proto::v1;
+use arcwright_proto::v1::job_spec::Kind;
+use arcwright_rpc::convert::Wire;
+use arcwright_rpc::{Failure, Result};
+use arcwright_worker::{LocalWorker, WorkerOptions};
+use futures_util::{Stream, StreamExt, TryStreamExt};
+
+pub use remote::Remote;
+
+use crate::files::{LocalTables, read_structure_file};
+use crate::flags::JobFlags;
+use crate::progress::Progress;
+
+pub struct Backend {
+    place: Place,
+    request_id: String,
+}
+
+enum Place {
+    Here(Arc<Coordinator>),
+    Server(Remote),
+}
+
+/// A job that succeeded.
+pub struct Finished {
+    pub id: String,
+    pub result: v1::JobResult,
+    pub progress: v1::Progress,
+}
+
+/// A job's data, and how long its tables took to become a dataset.
+pub struct Loaded {
+    pub data: v1::Data,
+    pub seconds: f64,
+}
+
+/// A coordinator with a worker in its own process.
+pub fn coordinator_with_worker(options: CoordinatorOptions, worker: WorkerOptions) -> Arc<Coordinator> {
+    let coordinator = Coordinator::new(options);
+    let worker = Arc::new(LocalWorker::new(worker, coordinator.chunk_feed()));
+    coordinator.cluster.attach(worker.clone(), worker.capacity());
+    coordinator
+}
+
+impl Backend {
+    pub fn new(flags: &JobFlags) -> Result<Self> {
+        let here =
+            || Place::Here(coordinator_with_worker(CoordinatorOptions::default(), flags.memory.worker_options()));
+        let place = flags.server.remote()?.map_or_else(here, Place::Server);
+        Ok(Self { place, request_id: flags.request_id.clone().unwrap_or_default() })
+    }
+
+    pub fn is_remote(&self) -> bool {
+        matches!(self.place, Place::Server(_))
+    }
+
+    pub async fn load(&self, tables: &[String], flags: &JobFlags) -> Result<Loaded> {
+        let (started, options) = (Instant::now(), flags.data.read.options());
+        let dataset_id = match &self.place {
+            Place::Here(coordinator) => {
+                let tables = LocalTables::open(tables)?;
+                coordinator.import_own_files(tables.inputs.clone(), Wire::from_wire(options)?).await?.id
+            }
+            Place::Server(remote) => {
+                remote.dataset(tables, options, flags.data.min_workers(), &self.request_id).await?
+            }
+        };
+        Ok(Loaded { data: flags.data.spec(dataset_id), seconds: started.elapsed().as_secs_f64() })
+    }
+
+    /// Makes a file, or `model:ID`, known where the job runs.
+    pub async fn structure(&self, name: &str) -> Result<v1::Structure> {
+        let stored = |model_id| v1::Structure { model_id, ..v1::Structure::default() };
+        if let (Some(id), Place::Server(_)) = (stored_model(name), &self.place) {
+            return Ok(stored(id.to_owned()));
+        }
+        Ok(match (open_structure(name, None).await?, &self.place) {
+            (Structure::Network(network), Place::Here(coordinator)) => {
+                stored(coordinator.models.add(network).await?.id)
+            }
+            (Structure::Network(network), Place::Server(remote)) => stored(remote.import_model(&network).await?.id),
+            (graph @ Structure::Arcs(_), _) => {
+                let arc =
+                    |(parent, child): (&str, &str)| v1::Arc { parent: parent.to_owned(), child: child.to_owned() };
+                let variables = graph.names().into_iter().map(str::to_owned).collect();
+                v1::Structure { model_id: String::new(), arcs: graph.arcs().into_iter().map(arc).collect(), variables }
+            }
+        })
+    }
+
+    pub async fn run(&self, kind: Kind) -> Result<Finished> {
+        match &self.place {
+            Place::Here(coordinator) => {
+                let job = coordinator.create_job(create_request(&self.request_id, kind)).await?;
+                finished(follow(coordinator.jobs.watch(&job.id, true)?.map(Ok)).await?)
+            }
+            Place::Server(remote) => remote.run(&self.request_id, kind).await,
+        }
+    }
+
+    pub async fn network(&self, model_id: &str) -> Result<Arc<Network>> {
+        match &self.place {
+            Place::Here(coordinator) => Ok(coordinator.models.get(model_id).await?.1),
+            Place::Server(remote) => remote.network(model_id).await,
+        }
+    }
+}
+
+pub fn stored_model(name: &str) -> Option<&str> {
+    name.strip_prefix("model:")
+}
+
+/// Reads a file, or fetches `model:ID`.
+pub async fn open_structure(name: &str, remote: Option<&Remote>) -> Result<Structure> {
+    match (stored_model(name), remote) {
+        (Some(id), Some(remote)) => remote.network(id).await.map(Structure::Network),
+        (Some(_), None) => Err(Failure::invalid("BAD_OPTION", format!("{name} needs --server"))),
+        (None, _) => read_structure_file(Path::new(name)),
+    }
+}
+
+pub async fn open_network(name: &str, remote: Option<&Remote>) -> Result<Arc<Network>> {
+    match open_structure(name, remote).await? {
+        Structure::Network(network) => Ok(network),
+        Structure::Arcs(_) => Err(Failure::from(ModelError::NoTables).at(name)),
+    }
+}
+
+fn create_request(request_id: &str, kind: Kind) -> v1::JobServiceCreateRequest {
+    v1::JobServiceCreateRequest { request_id: request_id.to_owned(), spec: Some(v1::JobSpec { kind: Some(kind) }) }
+}
+
+/// Shows a job's progress until it ends.
+async fn follow(mut news: impl Stream<Item = Result<v1::JobServiceWatchResponse>> + Unpin) -> Result<v1::Job> {
+    let (mut progress, mut job) = (Progress::new(), v1::Job::default());
+    loop {
+        // A job that waits sends no news, and its wait should show all the same.
+        match tokio::time::timeout(std::time::Duration::from_millis(500), news.try_next()).await {
+            Ok(next) => job = next?.ok_or_else(|| Failure::transport("the job's news broke off"))?.job.unwrap_or(job),
+            Err(_silence) => {}
+        }
+        if job.result.is_some() || job.error.is_some() {
+            return Ok(job);
+        }
+        progress.show(&job);
+    }
+}
+
+pub fn finished(job: v1::Job) -> Result<Finished> {
+    match job.error {
+        Some(error) => Err(error.into()),
+        None => Ok(Finished {
+            id: job.id,
+            result: job.result.unwrap_or_default(),
+            progress: job.progress.unwrap_or_default(),
+        }),
+    }
+}

@@ -1,0 +1,122 @@
+//! A coordinator on the other end of a channel.
+
+use std::sync::Arc;
+
+use arcwright_model::{Format, Network, read_network, write_network};
+use arcwright_proto::v1;
+use arcwright_proto::v1::cluster_service_client::ClusterServiceClient;
+use arcwright_proto::v1::dataset_service_client::DatasetServiceClient;
+use arcwright_proto::v1::job_service_client::JobServiceClient;
+use arcwright_proto::v1::job_spec::Kind;
+use arcwright_proto::v1::model_service_client::ModelServiceClient;
+use arcwright_proto::v1::model_service_import_request::Content;
+use arcwright_rpc::convert::Wire;
+use arcwright_rpc::transport::{self, Channel};
+use arcwright_rpc::{DataRoots, Failure, PART_BYTES, Result};
+use futures_util::{TryStreamExt, stream};
+use tonic::{Response, Status};
+
+use super::{Finished, create_request, finished, follow, upload};
+use crate::files::LocalTables;
+
+pub struct Remote {
+    url: String,
+    pub channel: Channel,
+}
+
+impl Remote {
+    pub fn connect(url: &str) -> Result<Self> {
+        Ok(Self { url: url.to_owned(), channel: transport::connect(url).map_err(|failure| failure.at("--server"))? })
+    }
+
+    pub fn datasets(&self) -> DatasetServiceClient<Channel> {
+        DatasetServiceClient::new(self.channel.clone())
+    }
+
+    pub fn jobs(&self) -> JobServiceClient<Channel> {
+        JobServiceClient::new(self.channel.clone())
+    }
+
+    pub fn models(&self) -> ModelServiceClient<Channel> {
+        ModelServiceClient::new(self.channel.clone())
+    }
+
+    pub fn cluster(&self) -> ClusterServiceClient<Channel> {
+        ClusterServiceClient::new(self.channel.clone())
+    }
+
+    /// The answer to a call. A failure of the connection names the server.
+    pub fn answer<T>(&self, outcome: tonic::Result<Response<T>>) -> Result<T> {
+        outcome.map(Response::into_inner).map_err(|status| self.failure(status))
+    }
+
+    pub fn failure(&self, status: Status) -> Failure {
+        let failure = Failure::from(status);
+        if failure.is_transport() { failure.at(format!("cannot reach the server at {}", self.url)) } else { failure }
+    }
+
+    /// The dataset of these tables: one that is stored, URLs that the cluster reads, or files that are uploaded.
+    pub async fn dataset(
+        &self,
+        tables: &[String],
+        options: v1::ReadOptions,
+        min_workers: u32,
+        request_id: &str,
+    ) -> Result<String> {
+        if let [table] = tables
+            && let Some(id) = table.strip_prefix("dataset:")
+        {
+            let has_been_read = Failure::invalid(
+                "BAD_OPTION",
+                format!("{table} has been read, so --no-header, --names and --delimiter mean nothing"),
+            );
+            return if options == v1::ReadOptions::default() { Ok(id.to_owned()) } else { Err(has_been_read) };
+        }
+        match tables.iter().filter(|table| DataRoots::is_url(table)).count() {
+            0 => upload::upload(self, LocalTables::open(tables)?, options).await,
+            urls if urls == tables.len() => {
+                let request_id = if request_id.is_empty() { String::new() } else { format!("{request_id}/import") };
+                let spec = v1::ImportSpec { urls: tables.to_vec(), read_options: Some(options), min_workers };
+                Ok(self.run(&request_id, Kind::Import(spec)).await?.result.dataset_id)
+            }
+            _ => Err(Failure::invalid("BAD_OPTION", "with --server, the tables must be all files or all URLs")),
+        }
+    }
+
+    /// An interrupt cancels the job, unless a request id lets the user come back to it.
+    pub(super) async fn run(&self, request_id: &str, kind: Kind) -> Result<Finished> {
+        let id = self.answer(self.jobs().create(create_request(request_id, kind)).await)?.job.unwrap_or_default().id;
+        tokio::select! {
+            ended = self.watch(&id) => finished(ended?),
+            Ok(()) = tokio::signal::ctrl_c(), if request_id.is_empty() => {
+                self.answer(self.jobs().cancel(v1::JobServiceCancelRequest { id }).await)?;
+                Err(Failure::cancelled())
+            }
+        }
+    }
+
+    pub async fn watch(&self, id: &str) -> Result<v1::Job> {
+        let news =
+            self.answer(self.jobs().watch(v1::JobServiceWatchRequest { id: id.to_owned(), skip_moves: true }).await)?;
+        follow(news.map_err(|status| self.failure(status))).await
+    }
+
+    pub async fn import_model(&self, network: &Network) -> Result<v1::Model> {
+        let mut file = Vec::new();
+        write_network(network, Format::Json, &mut file)?;
+        let format = Format::Json.to_wire();
+        let part = |bytes: &[u8]| v1::ModelServiceImportRequest {
+            format,
+            content: Some(Content::Data(bytes.to_vec().into())),
+        };
+        let parts: Vec<_> = file.chunks(PART_BYTES).map(part).collect();
+        Ok(self.answer(self.models().import(stream::iter(parts)).await)?.model.unwrap_or_default())
+    }
+
+    pub async fn network(&self, id: &str) -> Result<Arc<Network>> {
+        let request = v1::ModelServiceExportRequest { id: id.to_owned(), format: Format::Json.to_wire() };
+        let parts = self.answer(self.models().export(request).await)?;
+        let file: String = parts.map_ok(|part| part.text).try_collect().await.map_err(|status| self.failure(status))?;
+        Ok(Arc::new(read_network(file.as_bytes(), Format::Json)?))
+    }
+}

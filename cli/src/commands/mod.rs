@@ -1,0 +1,63 @@
+//! The commands.
+
+mod admin;
+mod convert;
+mod fit;
+mod learn;
+mod score;
+mod servers;
+mod show;
+
+use arcwright_rpc::Result;
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Learns a network from a table
+    Learn(learn::Learn),
+    /// Makes the probability tables for a given graph
+    Fit(fit::Fit),
+    /// Scores a given graph on a table
+    Score(score::Score),
+    /// Prints a model's variables and arcs
+    Show(show::Show),
+    /// Writes a model in another format
+    Convert(convert::Convert),
+    /// Runs the whole service in one process
+    Serve(servers::Serve),
+    /// Runs a cluster's coordinator
+    Coordinator(servers::CoordinatorRole),
+    /// Runs one of a cluster's workers
+    Worker(servers::WorkerRole),
+    /// Manages a server's jobs
+    Jobs(admin::Admin<admin::JobAction>),
+    /// Manages a server's datasets
+    Datasets(admin::Admin<admin::DatasetAction>),
+    /// Manages a server's models
+    Models(admin::Admin<admin::ModelAction>),
+    /// Shows a cluster's workers
+    Workers(admin::Admin<admin::WorkerAction>),
+}
+
+impl Command {
+    pub fn is_server(&self) -> bool {
+        matches!(self, Self::Serve(_) | Self::Coordinator(_) | Self::Worker(_))
+    }
+
+    pub async fn run(self) -> Result<()> {
+        match self {
+            Self::Learn(command) => command.run().await,
+            Self::Fit(command) => command.run().await,
+            Self::Score(command) => command.run().await,
+            Self::Show(command) => command.run().await,
+            Self::Convert(command) => command.run().await,
+            Self::Serve(command) => command.run().await,
+            Self::Coordinator(command) => command.run().await,
+            Self::Worker(command) => command.run().await,
+            Self::Jobs(command) => command.run().await,
+            Self::Datasets(command) => command.run().await,
+            Self::Models(command) => command.run().await,
+            Self::Workers(command) => command.run().await,
+        }
+    }
+}

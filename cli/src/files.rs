@@ -1,0 +1,146 @@
+//! The user's files. One that is written appears whole or not at all.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use arcwright_model::{Format, Network, Structure, read_structure, write_network};
+use arcwright_rpc::{DataRoots, Failure, Result};
+use arcwright_table::Input;
+use tempfile::{NamedTempFile, TempPath};
+
+use crate::output::write_failure;
+
+/// A file that takes its name only when it is committed.
+pub struct PendingFile {
+    temporary: NamedTempFile,
+    path: PathBuf,
+}
+
+impl PendingFile {
+    pub fn create(path: &Path) -> Result<Self> {
+        // Writing through a link leaves the link in place.
+        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let mut builder = tempfile::Builder::new();
+        match fs::metadata(&real) {
+            Ok(existing) if !existing.is_file() => {
+                return Err(Failure::invalid(
+                    "CANNOT_WRITE",
+                    format!("cannot write {}: it is not a plain file", path.display()),
+                ));
+            }
+            Ok(existing) => _ = builder.permissions(existing.permissions()),
+            #[cfg(unix)]
+            Err(_) => _ = builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666)),
+            #[cfg(not(unix))]
+            Err(_) => {}
+        }
+        let temporary = builder.prefix(".arcwright-").tempfile_in(real.parent().unwrap_or(Path::new(".")));
+        Ok(Self {
+            temporary: temporary.map_err(|error| write_failure(&path.display().to_string(), &error))?,
+            path: real,
+        })
+    }
+
+    pub fn file(&mut self) -> &mut File {
+        self.temporary.as_file_mut()
+    }
+
+    pub fn commit(self) -> Result<()> {
+        self.temporary
+            .persist(&self.path)
+            .map(drop)
+            .map_err(|it| write_failure(&self.path.display().to_string(), &it.error))
+    }
+}
+
+/// Refuses to write over one of the tables that the command reads.
+pub fn refuse_overwriting(output: &Path, tables: &[String]) -> Result<()> {
+    match output.canonicalize() {
+        Ok(real) if tables.iter().any(|table| Path::new(table).canonicalize().is_ok_and(|it| it == real)) => {
+            Err(Failure::invalid("BAD_OPTION", format!("-o {} would replace the table that is read", output.display())))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Where a model is to be written.
+pub struct ModelOutputs(Vec<(PathBuf, Format)>);
+
+impl ModelOutputs {
+    /// Finds out now, rather than after a long job, whether the files can be written.
+    pub fn new(paths: &[PathBuf], tables: &[String]) -> Result<Self> {
+        let checked = |path: &PathBuf| {
+            let format = Format::from_path(path)?;
+            refuse_overwriting(path, tables)?;
+            PendingFile::create(path).map(|_| (path.clone(), format))
+        };
+        paths.iter().map(checked).collect::<Result<_>>().map(Self)
+    }
+
+    /// Returns the formats' notices.
+    pub fn write(&self, network: &Network) -> Result<Vec<String>> {
+        let (mut pending, mut notices) = (Vec::new(), Vec::new());
+        for (path, format) in &self.0 {
+            let mut file = PendingFile::create(path)?;
+            let written =
+                write_network(network, *format, file.file()).map_err(|it| Failure::from(it).at(path.display()))?;
+            notices.extend(written.into_iter().map(|notice| format!("{}: {notice}", path.display())));
+            pending.push(file);
+        }
+        pending.into_iter().try_for_each(PendingFile::commit)?;
+        Ok(notices)
+    }
+}
+
+pub fn read_structure_file(path: &Path) -> Result<Structure> {
+    let format = Format::from_path(path)?;
+    let bytes = fs::read(path).map_err(|error| unreadable(&path.display().to_string(), &error))?;
+    read_structure(&bytes, format).map_err(|error| Failure::from(error).at(path.display()))
+}
+
+pub fn unreadable(name: &str, error: &io::Error) -> Failure {
+    Failure::invalid("CANNOT_READ", format!("cannot read {name}: {error}"))
+}
+
+/// Tables on this machine.
+pub struct LocalTables {
+    pub inputs: Vec<Input>,
+    /// Copies of whatever can be read only once, such as a pipe.
+    _copies: Vec<TempPath>,
+}
+
+impl LocalTables {
+    pub fn open(tables: &[String]) -> Result<Self> {
+        let (mut inputs, mut copies) = (Vec::new(), Vec::new());
+        for table in tables {
+            if table.starts_with("dataset:") {
+                return Err(Failure::invalid(
+                    "BAD_OPTION",
+                    format!("{table} needs --server, and must be the only table"),
+                ));
+            }
+            let name = if table == "-" { "standard input" } else { table };
+            let mut path = DataRoots::local_path(table)?;
+            if let Some(copy) = copy_if_stream(&path).map_err(|error| unreadable(name, &error))? {
+                path = copy.to_path_buf();
+                copies.push(copy);
+            }
+            inputs.push(Input { path, name: name.to_owned() });
+        }
+        Ok(Self { inputs, _copies: copies })
+    }
+}
+
+fn copy_if_stream(path: &Path) -> io::Result<Option<TempPath>> {
+    let mut stream: Box<dyn io::Read> = if path == Path::new("-") {
+        Box::new(io::stdin().lock())
+    } else if fs::metadata(path).map(|it| it.is_file() || it.is_dir())? {
+        return Ok(None);
+    } else {
+        Box::new(File::open(path)?)
+    };
+    let mut copy = NamedTempFile::new()?;
+    io::copy(&mut stream, &mut copy)?;
+    Ok(Some(copy.into_temp_path()))
+}

@@ -1,0 +1,116 @@
+//! What users choose.
+
+use arcwright_learning::{Algorithm, LearnError, Move, MoveKind};
+use arcwright_model::Format;
+use arcwright_proto::v1;
+use arcwright_stats::{Score, ScoreKind};
+use arcwright_table::ReadOptions;
+
+use super::{Wire, known};
+use crate::{Failure, Result};
+
+const SCORES: [(ScoreKind, v1::ScoreKind); 6] = [
+    (ScoreKind::LogLikelihood, v1::ScoreKind::Loglik),
+    (ScoreKind::Aic, v1::ScoreKind::Aic),
+    (ScoreKind::Bic, v1::ScoreKind::Bic),
+    (ScoreKind::K2, v1::ScoreKind::K2),
+    (ScoreKind::Bdeu, v1::ScoreKind::Bdeu),
+    (ScoreKind::Bds, v1::ScoreKind::Bds),
+];
+
+const FORMATS: [(Format, v1::ModelFormat); 4] = [
+    (Format::Json, v1::ModelFormat::Json),
+    (Format::Bif, v1::ModelFormat::Bif),
+    (Format::Dot, v1::ModelFormat::Dot),
+    (Format::Arcs, v1::ModelFormat::Arcs),
+];
+
+fn to_proto<A: PartialEq, B: Copy + Default>(pairs: &[(A, B)], ours: A) -> B {
+    pairs.iter().find(|pair| pair.0 == ours).map(|pair| pair.1).unwrap_or_default()
+}
+
+fn from_proto<A: Copy, B: PartialEq>(pairs: &[(A, B)], theirs: B) -> Option<A> {
+    pairs.iter().find(|pair| pair.1 == theirs).map(|pair| pair.0)
+}
+
+/// `max_table_cells` travels beside the message.
+impl Wire for Score {
+    type Message = v1::Score;
+
+    fn to_wire(self) -> v1::Score {
+        v1::Score {
+            kind: to_proto(&SCORES, self.kind).into(),
+            penalty: self.kind.has_penalty().then_some(self.penalty),
+            ess: self.kind.has_equivalent_sample_size().then_some(self.equivalent_sample_size),
+        }
+    }
+
+    fn from_wire(v1::Score { kind, penalty, ess }: v1::Score) -> Result<Self> {
+        let kind = from_proto(&SCORES, known("score", kind)?).unwrap_or_default();
+        let settings = [("--penalty", penalty, kind.has_penalty()), ("--ess", ess, kind.has_equivalent_sample_size())];
+        if let Some((flag, ..)) = settings.into_iter().find(|(_, value, applies)| value.is_some() && !applies) {
+            let choice = format!("--score {:?}", to_proto(&SCORES, kind)).to_lowercase();
+            return Err(LearnError::MeaninglessFlag { flag, choice }.into());
+        }
+        let default = Self::default();
+        let equivalent_sample_size = ess.unwrap_or(default.equivalent_sample_size);
+        Ok(Self { kind, penalty: penalty.unwrap_or(default.penalty), equivalent_sample_size, ..default })
+    }
+}
+
+impl Wire for Format {
+    type Message = i32;
+
+    fn to_wire(self) -> i32 {
+        to_proto(&FORMATS, self).into()
+    }
+
+    fn from_wire(number: i32) -> Result<Self> {
+        Ok(from_proto(&FORMATS, known("model format", number)?).unwrap_or(Self::Json))
+    }
+}
+
+/// `None` asks for the default.
+pub fn algorithm(number: i32) -> Result<Option<Algorithm>> {
+    Ok(match known("algorithm", number)? {
+        v1::Algorithm::Unspecified => None,
+        v1::Algorithm::K2 => Some(Algorithm::K2),
+        v1::Algorithm::Dag => Some(Algorithm::Dag),
+        v1::Algorithm::K2Transfer => Some(Algorithm::K2Transfer),
+        v1::Algorithm::DagTransfer => Some(Algorithm::DagTransfer),
+    })
+}
+
+pub fn named_move(step: &Move, schema: &arcwright_schema::Schema) -> v1::Move {
+    let kind = match step.kind {
+        MoveKind::Remove => v1::MoveKind::Remove,
+        MoveKind::Reverse => v1::MoveKind::Reverse,
+        MoveKind::Add => v1::MoveKind::Add,
+    };
+    let arc = v1::Arc { parent: schema[step.parent].name.clone(), child: schema[step.child].name.clone() };
+    v1::Move { kind: kind.into(), arc: Some(arc), gain: step.gain }
+}
+
+impl Wire for ReadOptions {
+    type Message = v1::ReadOptions;
+
+    fn to_wire(self) -> Self::Message {
+        let delimiter = self.delimiter.map(char::from).map(String::from).unwrap_or_default();
+        Self::Message { no_header: self.no_header, names: self.names, delimiter }
+    }
+
+    fn from_wire(v1::ReadOptions { no_header, names, delimiter }: Self::Message) -> Result<Self> {
+        let delimiter = match delimiter.as_bytes() {
+            [] => None,
+            b"tab" | br"\t" => Some(b'\t'),
+            &[byte] => Some(byte),
+            _ => {
+                return Err(Failure::invalid(
+                    "BAD_OPTION",
+                    format!("--delimiter: {delimiter:?} is not one ASCII character"),
+                ));
+            }
+        };
+        Ok(Self { no_header, names, delimiter })
+    }
+}

@@ -1,0 +1,78 @@
+//! Turns a stream of chunks into a shard, a few blocks at a time.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arcwright_rpc::worker::{ChunkFeed, ShardSpec};
+use arcwright_rpc::{Failure, Result, pool};
+use arcwright_schema::Schema;
+use arcwright_stats::{Block, Layout, MAX_BLOCK_ROWS, Shard};
+use arcwright_table::{Chunk, ChunkEncoder};
+use futures_util::TryStreamExt;
+use futures_util::stream::FuturesOrdered;
+
+/// The chunks of one block are held until it is built, so a wide table gets shorter blocks.
+const MAX_GROUP_BYTES: usize = 24 << 20;
+
+/// The chunks that make one block, each with those of its rows that are in the shard.
+#[derive(Default)]
+struct Group {
+    first_row: u64,
+    rows: usize,
+    bytes: usize,
+    chunks: Vec<(Arc<Chunk>, Range<usize>)>,
+}
+
+struct Indexer {
+    schema: Arc<Schema>,
+    layout: Arc<Layout>,
+    encoder: ChunkEncoder,
+}
+
+pub(crate) async fn load(spec: &ShardSpec, feed: &dyn ChunkFeed) -> Result<Shard> {
+    let layout = Arc::new(Layout::new(&spec.schema, spec.dataset_rows));
+    let encoder = ChunkEncoder::new(&spec.schema, &spec.columns)?;
+    let indexer = Arc::new(Indexer { schema: spec.schema.clone(), layout: layout.clone(), encoder });
+    let start = |group: Group| {
+        let indexer = indexer.clone();
+        pool::run(move |_| indexer.block(&group))
+    };
+    let (mut blocks, mut building) = (Vec::new(), FuturesOrdered::new());
+    let mut group = Group { first_row: spec.rows.start, ..Group::default() };
+    let mut chunks = feed.chunks(&spec.dataset_id, spec.rows.clone()).await?;
+    while let Some((first_row, chunk)) = chunks.try_next().await? {
+        let within = |row: u64| row.saturating_sub(first_row).min(chunk.rows() as u64) as usize;
+        let rows = within(spec.rows.start)..within(spec.rows.end);
+        if group.rows + rows.len() > MAX_BLOCK_ROWS || group.bytes > MAX_GROUP_BYTES {
+            let next = Group { first_row: group.first_row + group.rows as u64, ..Group::default() };
+            building.push_back(start(std::mem::replace(&mut group, next)));
+        }
+        if building.len() > rayon::current_num_threads() {
+            blocks.extend(building.try_next().await?);
+        }
+        group.rows += rows.len();
+        group.bytes += chunk.memory_bytes();
+        group.chunks.push((chunk, rows));
+    }
+    building.push_back(start(group));
+    blocks.extend(building.try_collect::<Vec<_>>().await?);
+    let shard = Shard::new(layout, blocks)?;
+    if spec.rows.start + shard.rows() != spec.rows.end {
+        return Err(Failure::transport(format!("the rows of the shard {} were cut short", spec.id)));
+    }
+    Ok(shard)
+}
+
+impl Indexer {
+    fn block(&self, group: &Group) -> Result<Block> {
+        Block::build(&self.schema, &self.layout, group.first_row, group.rows, |variable, codes| {
+            for (chunk, rows) in &group.chunks {
+                let start = codes.len();
+                self.encoder.encode(chunk, variable, codes)?;
+                codes.truncate(start + rows.end);
+                codes.drain(start..start + rows.start);
+            }
+            Ok(())
+        })
+    }
+}

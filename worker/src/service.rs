@@ -1,0 +1,79 @@
+//! `WorkerService`, over the local worker.
+
+use std::sync::Arc;
+
+use arcwright_proto::v1;
+use arcwright_proto::v1::worker_service_server::{self, WorkerService, WorkerServiceServer};
+use arcwright_rpc::convert::{Wire, from_wire_all, to_wire_all};
+use arcwright_rpc::transport::CLUSTER_MESSAGE_BYTES;
+use arcwright_rpc::worker::{ShardId, ShardSpec, Worker};
+use arcwright_stats::{Score, View};
+use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream};
+use tonic::service::Routes;
+use tonic::{Request, Response, Result};
+
+use crate::LocalWorker;
+
+pub const SERVICE_NAME: &str = worker_service_server::SERVICE_NAME;
+
+pub fn routes(worker: Arc<LocalWorker>) -> Routes {
+    Routes::new(WorkerServiceServer::new(Service(worker)).max_decoding_message_size(CLUSTER_MESSAGE_BYTES))
+}
+
+struct Service(Arc<LocalWorker>);
+
+#[tonic::async_trait]
+impl WorkerService for Service {
+    type EncodeFilesStream = BoxStream<'static, Result<v1::WorkerServiceEncodeFilesResponse>>;
+
+    async fn encode_files(
+        &self,
+        request: Request<v1::WorkerServiceEncodeFilesRequest>,
+    ) -> Result<Response<Self::EncodeFilesStream>> {
+        let outputs = self.0.encode_files(from_wire_all(request.into_inner().pieces)?).await?;
+        Ok(Response::new(stream::iter(outputs).map(Wire::to_wire).map(Ok).boxed()))
+    }
+
+    async fn load_shard(
+        &self,
+        request: Request<v1::WorkerServiceLoadShardRequest>,
+    ) -> Result<Response<v1::WorkerServiceLoadShardResponse>> {
+        self.0.load_shard(ShardSpec::from_wire(request.into_inner())?).await?;
+        Ok(Response::new(v1::WorkerServiceLoadShardResponse {}))
+    }
+
+    async fn drop_shards(
+        &self,
+        request: Request<v1::WorkerServiceDropShardsRequest>,
+    ) -> Result<Response<v1::WorkerServiceDropShardsResponse>> {
+        self.0.drop_shards(request.into_inner().shard_ids.into_iter().map(ShardId).collect()).await?;
+        Ok(Response::new(v1::WorkerServiceDropShardsResponse {}))
+    }
+
+    async fn score_families(
+        &self,
+        request: Request<v1::WorkerServiceScoreFamiliesRequest>,
+    ) -> Result<Response<v1::WorkerServiceScoreFamiliesResponse>> {
+        let v1::WorkerServiceScoreFamiliesRequest { shard_id, view, score, max_table_cells, queries } =
+            request.into_inner();
+        let view = View::from_wire(view.unwrap_or_default())?;
+        let score = Score { max_table_cells, ..Score::from_wire(score.unwrap_or_default())? };
+        let scored = self.0.score_families(ShardId(shard_id), view, score, from_wire_all(queries)?).await?;
+        let (neighbourhoods, effort) = (to_wire_all(scored.answers), Some(scored.effort));
+        Ok(Response::new(v1::WorkerServiceScoreFamiliesResponse { neighbourhoods, effort }))
+    }
+
+    async fn count(
+        &self,
+        request: Request<v1::WorkerServiceCountRequest>,
+    ) -> Result<Response<v1::WorkerServiceCountResponse>> {
+        let v1::WorkerServiceCountRequest { shard_id, view, requests } = request.into_inner();
+        let view = View::from_wire(view.unwrap_or_default())?;
+        let counted = self.0.count(ShardId(shard_id), view, from_wire_all(requests)?).await?;
+        Ok(Response::new(v1::WorkerServiceCountResponse {
+            tables: to_wire_all(counted.answers),
+            effort: Some(counted.effort),
+        }))
+    }
+}
