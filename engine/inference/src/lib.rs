@@ -1,0 +1,23 @@
+//! Posteriors, completions and samples from a model, and judging it on rows.
+//!
+//! Everything here runs on the calling thread, and an answer depends on its own row alone. So callers may cut a
+//! table into batches as they like, and work on them in parallel.
+
+mod blanket;
+mod compiled;
+mod error;
+mod evidence;
+mod exact;
+mod judge;
+mod judgement;
+mod random;
+mod rows;
+mod sampling;
+mod solver;
+
+pub use compiled::{CompiledModel, DEFAULT_MEMORY_BUDGET};
+pub use error::InferenceError;
+pub use evidence::Likelihood;
+pub use judge::Judge;
+pub use judgement::{Judgement, ScoreBin, TargetJudgement, VariableJudgement};
+pub use rows::{Outcome, Rows, most_probable};
