@@ -84,7 +84,7 @@ impl Run<'_> {
         let statistics = ViewStatistics::new(&session, prepared.schema, prepared.view)?;
         self.result.rows = statistics.rows();
         if statistics.rows() < data.dataset.rows() {
-            self.result.notices.push(format!("{} of the {} rows are used.", statistics.rows(), data.dataset.rows()));
+            self.result.notices.push(format!("{} of the {} rows are used", statistics.rows(), data.dataset.rows()));
         }
         work(self, &statistics)
     }

@@ -99,7 +99,7 @@ pub(crate) fn complete_order(
     order.extend(schema.ids().filter(|id| !is_named[id.index()]));
     if (1..order.len()).contains(&names.len()) {
         let others = some_names(order[names.len()..].iter().map(|&id| schema[id].name.as_str()));
-        notices.push(format!("--order leaves out {others}, which come last, in the table's order."));
+        notices.push(format!("--order leaves out {others}, which come last, in the table's order"));
     }
     Ok(order)
 }

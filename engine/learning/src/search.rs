@@ -88,5 +88,5 @@ fn held_back_notice(schema: &Schema, nodes: &[Rc<Node>], limit: u64) -> Option<S
     let mut held_back = nodes.iter().filter(|node| node.fetched().held_back).peekable();
     held_back.peek()?;
     let names = some_names(held_back.map(|node| schema[node.family.child()].name.as_str()));
-    Some(format!("Some parents were not tried for {names}, as the table would pass --max-table-cells ({limit})."))
+    Some(format!("some parents were not tried for {names}, as the table would pass --max-table-cells ({limit})"))
 }

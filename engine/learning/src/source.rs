@@ -33,7 +33,7 @@ pub(crate) fn shared_part(schema: &Schema, source: &Structure, notices: &mut Vec
     }
     for (side, names) in [("source", only_source), ("table", only_table)] {
         if !names.is_empty() {
-            notices.push(format!("Only the {side} has {}.", some_names(names)));
+            notices.push(format!("only the {side} has {}", some_names(names)));
         }
     }
     known_arcs(schema, source)
@@ -90,7 +90,7 @@ pub(crate) fn within_limits<S: Statistics>(
     let trimmed: Vec<_> = families.iter().filter(|it| it.parents().len() < source.parents(it.child()).len()).collect();
     if !trimmed.is_empty() {
         let names = some_names(trimmed.iter().map(|family| schema[family.child()].name.as_str()));
-        notices.push(format!("To keep within the limits, the source's least useful parents were dropped for {names}."));
+        notices.push(format!("to keep within the limits, the source's least useful parents were dropped for {names}"));
     }
     Ok(graph(families.into_iter())?)
 }
