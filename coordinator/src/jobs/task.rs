@@ -49,6 +49,7 @@ impl Task {
                 search.check()?;
                 Self::Learn { fit: fit(spec.smoothing, spec.max_table_cells)?, search, data: data(spec.data)? }
             }
+            Kind::Evaluate(_) | Kind::Study(_) => return Err(missing("another kind")),
             Kind::Fit(spec) => Self::Fit {
                 structure: structure(coordinator, spec.structure).await?,
                 fit: fit(spec.smoothing, spec.max_table_cells)?,
@@ -76,6 +77,8 @@ pub(super) fn dataset_id(spec: &v1::JobSpec) -> Option<&str> {
     let data = match spec.kind.as_ref()? {
         Kind::Import(_) => &None,
         Kind::Learn(spec) => &spec.data,
+        Kind::Evaluate(spec) => &spec.data,
+        Kind::Study(spec) => &spec.data,
         Kind::Fit(spec) => &spec.data,
         Kind::Score(spec) => &spec.data,
     };

@@ -73,7 +73,7 @@ impl Wire for Format {
 /// `None` asks for the default.
 pub fn algorithm(number: i32) -> Result<Option<Algorithm>> {
     Ok(match known("algorithm", number)? {
-        v1::Algorithm::Unspecified => None,
+        v1::Algorithm::Unspecified | v1::Algorithm::Adapt => None,
         v1::Algorithm::K2 => Some(Algorithm::K2),
         v1::Algorithm::Dag => Some(Algorithm::Dag),
         v1::Algorithm::K2Transfer => Some(Algorithm::K2Transfer),
