@@ -1,11 +1,12 @@
 //! A network laid out for inference.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arcwright_model::Network;
 use arcwright_schema::{Schema, VariableId};
 
-use crate::InferenceError;
+use crate::{InferenceError, posterior_layout};
 
 /// The bytes of intermediate tables that one exact answer may use.
 pub const DEFAULT_MEMORY_BUDGET: u64 = 1 << 30;
@@ -98,11 +99,28 @@ impl CompiledModel {
         &self.network.table(variable)[start..][..family.states]
     }
 
-    pub(crate) fn check_variables(
-        &self,
-        variables: impl IntoIterator<Item = VariableId>,
-    ) -> Result<(), InferenceError> {
-        let stranger = variables.into_iter().find(|variable| variable.index() >= self.families.len());
-        stranger.map_or(Ok(()), |variable| Err(InferenceError::NoSuchVariable(variable.0)))
+    pub(crate) fn name(&self, variable: VariableId) -> String {
+        self.schema()[variable].name.clone()
+    }
+
+    pub(crate) fn layout(&self, targets: &[VariableId]) -> impl Iterator<Item = (VariableId, Range<usize>)> {
+        posterior_layout(self.schema(), targets)
+    }
+
+    /// Checks that these are different variables of the model.
+    pub(crate) fn check_distinct(&self, variables: &[VariableId]) -> Result<(), InferenceError> {
+        let mut is_named = vec![false; self.families.len()];
+        for &variable in variables {
+            let is_named = is_named.get_mut(variable.index()).ok_or(InferenceError::NoSuchVariable(variable.0))?;
+            if std::mem::replace(is_named, true) {
+                return Err(InferenceError::Repeated(self.name(variable)));
+            }
+        }
+        Ok(())
+    }
+
+    /// About how much memory the model holds.
+    pub fn memory_bytes(&self) -> usize {
+        self.families.iter().map(|family| 2 * size_of_val(&family.log_table[..]) + 64 * family.states).sum()
     }
 }

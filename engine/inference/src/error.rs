@@ -12,14 +12,16 @@ pub enum InferenceError {
         "exact inference would pass the memory budget, and no sample agreed with the evidence, which may be impossible"
     )]
     NoSample,
-    #[error("{0:?} is given more than once")]
-    GivenTwice(String),
+    #[error("{0:?} is named more than once")]
+    Repeated(String),
     #[error("the likelihood of {0:?} needs a finite weight of 0 or more for each state, and one above 0")]
     BadLikelihood(String),
     #[error("the rows do not fit the model: {0}")]
     BadRows(String),
     #[error("the model has no variable number {0}")]
     NoSuchVariable(u32),
+    #[error("{variable:?} has no state number {state}")]
+    NoSuchState { variable: String, state: u16 },
     #[error("the table of {0:?} has more than 2^32 cells")]
     TableTooLarge(String),
     #[error("the target {variable:?} has {states} states; a confusion table can have {limit}")]

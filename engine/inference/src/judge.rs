@@ -29,7 +29,7 @@ impl Judge {
     /// A `target` also gets a confusion table, log-loss and AUC.
     pub fn new(network: Arc<Network>, target: Option<VariableId>) -> Result<Self, InferenceError> {
         let model = CompiledModel::new(network, DEFAULT_MEMORY_BUDGET)?;
-        model.check_variables(target)?;
+        model.check_distinct(target.as_slice())?;
         let limit = TargetJudgement::MAX_STATES;
         if let Some(target) = target.map(|target| &model.schema()[target]).filter(|target| target.state_count() > limit)
         {

@@ -5,19 +5,27 @@
 
 mod blanket;
 mod compiled;
+mod complete;
+mod equivalence;
 mod error;
 mod evidence;
 mod exact;
 mod judge;
 mod judgement;
+mod predict;
+mod query;
 mod random;
 mod rows;
 mod sampling;
 mod solver;
 
 pub use compiled::{CompiledModel, DEFAULT_MEMORY_BUDGET};
+pub use complete::{Completions, Fill, Imputation, Samples};
+pub use equivalence::reversible_arcs;
 pub use error::InferenceError;
 pub use evidence::Likelihood;
 pub use judge::Judge;
 pub use judgement::{Judgement, ScoreBin, TargetJudgement, VariableJudgement};
+pub use predict::{Posteriors, posterior_layout, posterior_width};
+pub use query::{Answer, Completion, Observations, Query};
 pub use rows::{Outcome, Rows, most_probable};

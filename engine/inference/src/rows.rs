@@ -1,5 +1,7 @@
 //! Batches of coded rows, and what becomes of each row.
 
+use std::ops::Range;
+
 use arcwright_schema::{Schema, VariableId};
 
 use crate::InferenceError;
@@ -9,6 +11,7 @@ use crate::evidence::UNOBSERVED;
 #[derive(Debug, Clone, Copy)]
 pub struct Rows<'a> {
     columns: &'a [Vec<u16>],
+    start: usize,
     count: usize,
 }
 
@@ -26,23 +29,31 @@ impl<'a> Rows<'a> {
             // The code of an unobserved cell wraps to 0.
             let needed_states = column.iter().fold(0, |most, code| code.wrapping_add(1).max(most));
             if usize::from(needed_states) > variable.state_count() {
-                return fault(format!("{:?} has no state number {}", variable.name, needed_states - 1));
+                return Err(InferenceError::NoSuchState { variable: variable.name.clone(), state: needed_states - 1 });
             }
         }
-        Ok(Self { columns, count })
+        Ok(Self { columns, start: 0, count })
     }
 
     pub fn count(&self) -> usize {
         self.count
     }
 
-    pub(crate) fn column(&self, variable: VariableId) -> &'a [u16] {
-        &self.columns[variable.index()]
+    /// Those of the rows in `range` that there are.
+    pub fn slice(self, range: Range<usize>) -> Self {
+        let end = range.end.min(self.count);
+        let start = range.start.min(end);
+        Self { columns: self.columns, start: self.start + start, count: end - start }
+    }
+
+    /// Empty if the rows lack the column.
+    pub fn column(&self, variable: VariableId) -> &'a [u16] {
+        self.columns[variable.index()].get(self.start..self.start + self.count).unwrap_or_default()
     }
 
     pub(crate) fn copy_row(&self, row: usize, states: &mut Vec<u16>) {
         states.clear();
-        states.extend(self.columns.iter().map(|column| column.get(row).copied().unwrap_or(UNOBSERVED)));
+        states.extend(self.columns.iter().map(|column| column.get(self.start + row).copied().unwrap_or(UNOBSERVED)));
     }
 }
 

@@ -6,9 +6,10 @@
 use arcwright_schema::VariableId;
 use fastrand::Rng;
 
-use crate::evidence::{Evidence, Reach, Relevance};
+use crate::evidence::{Evidence, Likelihood, Reach, Relevance};
 use crate::random::draw;
 use crate::rows::normalise_logs;
+use crate::solver::Pass;
 use crate::{CompiledModel, Outcome, most_probable};
 
 const WEIGHTED_SAMPLES: usize = 20_000;
@@ -28,7 +29,7 @@ pub(crate) struct Sampler<'a> {
     is_relevant: Vec<bool>,
     log_likelihoods: Vec<Option<Vec<f64>>>,
     /// The sample in hand.
-    pub states: Vec<u16>,
+    states: Vec<u16>,
     conditional: Vec<f64>,
     rng: &'a mut Rng,
 }
@@ -40,9 +41,9 @@ impl<'a> Sampler<'a> {
         let mut is_relevant = vec![false; evidence.states.len()];
         relevance.tables.iter().for_each(|variable| is_relevant[variable.index()] = true);
         let mut log_likelihoods = vec![None; evidence.states.len()];
-        for likelihood in evidence.likelihoods {
-            let logs = likelihood.weights.iter().map(|&weight| libm::log(weight));
-            log_likelihoods[likelihood.variable.index()] = Some(logs.collect());
+        for Likelihood { variable, weights } in evidence.likelihoods {
+            let logs = log_likelihoods[variable.index()].get_or_insert_with(|| vec![0.0; weights.len()]);
+            logs.iter_mut().zip(weights).for_each(|(log, &weight)| *log += libm::log(weight));
         }
         let (order, states) = (relevance.tables, evidence.states.to_vec());
         Self { model, evidence, order, is_relevant, log_likelihoods, states, conditional: Vec::new(), rng }
@@ -86,8 +87,18 @@ impl<'a> Sampler<'a> {
         (variance.map_or(Outcome::NoSample, sampled), log_evidence)
     }
 
+    /// After a pass of sums, a draw from near the posterior; after one of maxima, a local best. Variables that bear
+    /// on neither the targets nor the evidence stay unobserved.
+    pub fn complete(mut self, pass: Pass) -> Option<Vec<u16>> {
+        self.start_chain().then_some(())?;
+        if let Pass::Max = pass {
+            self.climb();
+        }
+        Some(self.states)
+    }
+
     /// Leaves a draw from near the posterior in `states`, unless no sample agrees with the evidence.
-    pub fn start_chain(&mut self) -> bool {
+    fn start_chain(&mut self) -> bool {
         let (mut best, mut chosen) = (f64::NEG_INFINITY, Vec::new());
         for tried in 0..WEIGHTED_SAMPLES {
             if tried >= START_SAMPLES && !chosen.is_empty() {
@@ -109,7 +120,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// Cools the chain, and leaves in `states` a completion that no change of one variable improves.
-    pub fn climb(&mut self) {
+    fn climb(&mut self) {
         for sweep in 0..KEPT_SWEEPS {
             let sharpness = 1.0 + 8.0 * sweep as f64 / KEPT_SWEEPS as f64;
             self.sweep(|probabilities, rng| {
@@ -151,11 +162,7 @@ impl<'a> Sampler<'a> {
 
     /// Where the sample in hand falls among the targets' posteriors.
     fn cells(&self, targets: &[VariableId]) -> impl Iterator<Item = usize> {
-        targets.iter().scan(0, |start, &target| {
-            let cell = *start + usize::from(self.states[target.index()]);
-            *start += self.model.family(target).states;
-            Some(cell)
-        })
+        self.model.layout(targets).map(|(target, cells)| cells.start + usize::from(self.states[target.index()]))
     }
 
     /// Draws the hidden variables from their tables, and returns the logarithm of the evidence's likelihood.

@@ -1,18 +1,15 @@
 //! Answers one case at a time: exactly where the memory budget allows, and else by sampling.
 
-use std::ops::Range;
-
 use arcwright_schema::VariableId;
 
 use crate::evidence::{Evidence, Reach, Relevance};
-use crate::exact::{Number, Plan, Run, Weight, Wide};
+use crate::exact::{Number, Plan, Run, SAFE_TOTALS, Weight, Wide};
 use crate::random::keyed;
 use crate::sampling::Sampler;
 use crate::{CompiledModel, Outcome};
 
-/// No weight is above 1, so whatever underflowed on the way to a total in this range is too small to matter.
-/// Any other total is worked out again in wide numbers.
-pub(crate) const SAFE_TOTALS: Range<f64> = 1e-200..1e200;
+/// A cell may need a weight and a belief, both wide.
+const BYTES_PER_CELL: u64 = 2 * size_of::<Wide>() as u64;
 
 /// How the first pass does away with a variable.
 #[derive(Clone, Copy)]
@@ -59,13 +56,11 @@ impl<'a> Solver<'a> {
     /// Writes the posteriors of distinct targets one after another. An observed target is certain.
     pub fn posteriors(&mut self, evidence: Evidence, targets: &[VariableId], reach: Reach, out: &mut [f64]) -> Outcome {
         out.fill(0.0);
-        let mut start = 0;
-        for &target in targets {
-            self.starts[target.index()] = start;
+        for (target, cells) in self.model.layout(targets) {
+            self.starts[target.index()] = cells.start;
             if !evidence.is_hidden(target) {
-                out[start + usize::from(evidence.states[target.index()])] = 1.0;
+                out[cells.start + usize::from(evidence.states[target.index()])] = 1.0;
             }
-            start += self.model.family(target).states;
         }
         if self.plan(evidence, targets, reach) {
             return self.run_plan(evidence, out);
@@ -88,7 +83,8 @@ impl<'a> Solver<'a> {
     /// Plans an exact answer, and says whether it fits the memory budget.
     pub fn plan(&mut self, evidence: Evidence, targets: &[VariableId], reach: Reach) -> bool {
         self.relevance.find(self.model, evidence, targets, reach);
-        self.plan.make(self.model, evidence, &self.relevance.tables, targets)
+        let cell_limit = (self.model.memory_budget / BYTES_PER_CELL) as f64;
+        self.plan.make(self.model, evidence, &self.relevance.tables, targets, cell_limit)
     }
 
     /// Runs the plan's first pass, and says whether the evidence is possible.
@@ -131,16 +127,16 @@ impl<'a> Solver<'a> {
 fn first_pass<W: Number>(run: &mut Run<W>, model: &CompiledModel, plan: &Plan, evidence: Evidence, pass: Pass) {
     run.load_tables(model, plan);
     for (index, likelihood) in evidence.likelihoods.iter().enumerate() {
-        run.load_likelihood(plan, index, likelihood.weights.iter().map(|&weight| W::of(weight)));
+        run.likelihood(plan, index).iter_mut().zip(&likelihood.weights).for_each(|(to, &from)| *to = W::of(from));
     }
     match pass {
-        Pass::Sum => run.collect(plan, W::plus),
-        Pass::Max => run.collect(plan, W::larger),
+        Pass::Sum => run.collect::<true>(plan, W::plus),
+        Pass::Max => run.collect::<true>(plan, W::larger),
     }
 }
 
 fn second_pass<W: Number>(run: &mut Run<W>, plan: &Plan, starts: &[usize], out: &mut [f64]) {
-    run.distribute(plan, |target, posterior| {
+    run.distribute::<true>(plan, |target, posterior| {
         for (probability, weight) in out[starts[target.index()]..].iter_mut().zip(posterior) {
             *probability = weight.to_f64();
         }

@@ -9,8 +9,6 @@ use super::{Weight, Wide};
 use crate::CompiledModel;
 use crate::evidence::Evidence;
 
-/// A cell may need a weight and a belief, both wide.
-const BYTES_PER_CELL: u64 = 2 * size_of::<Wide>() as u64;
 const NONE: u32 = u32::MAX;
 
 /// A hidden variable, numbered in the order that the plan met it.
@@ -94,13 +92,14 @@ struct NodeUse {
 }
 
 impl Plan {
-    /// Plans to sum out all that `tables` hide. Fails, having used little memory, if that would pass the budget.
+    /// Plans to sum out all that `tables` hide. Fails, having used little memory, if its factors would pass the limit.
     pub fn make(
         &mut self,
         model: &CompiledModel,
         evidence: Evidence,
         tables: &[VariableId],
         targets: &[VariableId],
+        cell_limit: f64,
     ) -> bool {
         self.cut_tables(model, evidence, tables);
         if Orderer::bytes(self.variables.len()) > model.memory_budget {
@@ -115,12 +114,16 @@ impl Plan {
         }
         // A lone target goes last, where it needs no second pass.
         let last = if let [target] = targets { Some(self.node_of[target.index()]) } else { None };
-        let cell_limit = (model.memory_budget / BYTES_PER_CELL) as f64 - self.weights as f64;
-        let fits = self.orderer.choose(&self.states, last, cell_limit);
+        let fits = self.orderer.choose(&self.states, last, cell_limit - self.weights as f64);
         if fits {
             self.fill_buckets(targets);
         }
         fits
+    }
+
+    /// A measure of the time that a pass takes.
+    pub fn clique_cells(&self) -> f64 {
+        self.orderer.best.cells
     }
 
     /// The product of the tables that have nothing hidden.

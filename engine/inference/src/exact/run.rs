@@ -23,15 +23,15 @@ impl<W> Default for Run<W> {
     }
 }
 
-/// Evaluates `$body` with `$positions` as a place for each factor of a bucket. For the usual numbers of factors that
-/// is an array, so that the loops over them unroll and the positions stay in registers.
+/// Evaluates `$body` with `$positions` as a place for each factor of a bucket. If `UNROLLED`, then for the usual
+/// numbers of factors that is an array, so that the loops over them unroll and the positions stay in registers.
 macro_rules! with_positions {
     ($factors:expr, $spare:expr, |$positions:ident| $body:expr) => {
         with_positions!($factors, $spare, $positions, $body, 1 2 3 4)
     };
     ($factors:expr, $spare:expr, $positions:ident, $body:expr, $($count:literal)*) => {
         match $factors {
-            $($count => {
+            $($count if UNROLLED => {
                 let $positions = &mut [0; $count][..];
                 $body
             })*
@@ -54,17 +54,14 @@ impl<W: Weight> Run<W> {
         }
     }
 
-    /// Sets the weights of the evidence's likelihood number `index`.
-    #[inline(always)]
-    pub fn load_likelihood(&mut self, plan: &Plan, index: usize, weights: impl Iterator<Item = W>) {
-        for (place, weight) in self.weights[plan.likelihoods[index]..].iter_mut().zip(weights) {
-            *place = weight;
-        }
+    /// The weights from the start of the evidence's likelihood number `index`.
+    pub fn likelihood(&mut self, plan: &Plan, index: usize) -> &mut [W] {
+        &mut self.weights[plan.likelihoods[index]..]
     }
 
     /// The first pass: each bucket makes its message, with `combine` over its variable's states.
     #[inline(always)]
-    pub fn collect(&mut self, plan: &Plan, combine: impl Fn(W, W) -> W) {
+    pub fn collect<const UNROLLED: bool>(&mut self, plan: &Plan, combine: impl Fn(W, W) -> W) {
         for bucket in &plan.buckets {
             let (weights, message) = self.weights[..bucket.message.end].split_at_mut(bucket.message.start);
             with_positions!(bucket.factors, self.positions, |positions| {
@@ -88,7 +85,7 @@ impl<W: Weight> Run<W> {
 
     /// The second pass, after a first that summed: reports each hidden target's posterior.
     #[inline(always)]
-    pub fn distribute(&mut self, plan: &Plan, mut report: impl FnMut(VariableId, &[W])) {
+    pub fn distribute<const UNROLLED: bool>(&mut self, plan: &Plan, mut report: impl FnMut(VariableId, &[W])) {
         grow(&mut self.beliefs, plan.weights);
         for bucket in plan.buckets.iter().filter(|bucket| bucket.leads_to_target()) {
             if bucket.scope.is_empty() {

@@ -1,5 +1,11 @@
 //! The kinds of number that elimination runs on.
 
+use std::ops::Range;
+
+/// No weight is above 1, so whatever underflowed on the way to a total in this range is too small to matter.
+/// Any other total is worked out again in wide numbers.
+pub(crate) const SAFE_TOTALS: Range<f64> = 1e-200..1e200;
+
 pub(crate) trait Weight: Copy {
     fn of(value: f64) -> Self;
     fn times(self, other: Self) -> Self;
