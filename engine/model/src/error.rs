@@ -19,6 +19,8 @@ pub enum ModelError {
     Mismatch { variables: usize, nodes: usize, tables: usize },
     #[error("the table of {variable:?} is wrong: {cause}")]
     BadTable { variable: String, cause: String },
+    #[error("{variable:?} needs one finite arc {what} for each of its parents")]
+    BadArcValues { variable: String, what: &'static str },
     #[error("line {line}: {cause}")]
     AtLine { line: usize, cause: String },
     #[error("{0}")]

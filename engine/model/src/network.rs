@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arcwright_schema::{Schema, VariableId};
 use foldhash::HashSet;
 
-use crate::{Dag, ModelError};
+use crate::{Dag, ModelError, Training};
 
 /// How far from 1 the rounding of floats may take the sum of a row.
 pub(crate) const ROW_SUM_TOLERANCE: f64 = 1e-9;
@@ -15,6 +15,7 @@ pub struct Network {
     schema: Arc<Schema>,
     dag: Dag,
     tables: Vec<Vec<f64>>,
+    training: Option<Training>,
 }
 
 impl Network {
@@ -30,7 +31,28 @@ impl Network {
             check_table(&schema, child, dag.parents(child), table)
                 .map_err(|cause| ModelError::BadTable { variable: schema[child].name.clone(), cause })?;
         }
-        Ok(Self { schema, dag, tables })
+        Ok(Self { schema, dag, tables, training: None })
+    }
+
+    /// Records what the network was fitted to, after checking that there is a finite number for each arc.
+    pub fn with_training(self, training: Training) -> Result<Self, ModelError> {
+        for (what, lists) in [("strength", &training.arc_strengths), ("confidence", &training.arc_confidences)] {
+            let fits = |child: &VariableId| {
+                let list = lists.get(child.index()).filter(|_| lists.len() == self.dag.len());
+                list.is_some_and(|list| {
+                    list.len() == self.dag.parents(*child).len() && list.iter().all(|value| value.is_finite())
+                })
+            };
+            if let Some(child) = self.schema.ids().find(|child| !lists.is_empty() && !fits(child)) {
+                return Err(ModelError::BadArcValues { variable: self.schema[child].name.clone(), what });
+            }
+        }
+        Ok(Self { training: Some(training), ..self })
+    }
+
+    /// What the network was fitted to, which only our own file keeps.
+    pub fn training(&self) -> Option<&Training> {
+        self.training.as_ref()
     }
 
     pub fn schema(&self) -> &Arc<Schema> {

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{Output, write_list};
-use crate::{Dag, ModelError, Network};
+use crate::{Dag, ModelError, Network, Training};
 
 const FORMAT: &str = "arcwright-model";
 const VERSION: u64 = 1;
@@ -35,6 +35,7 @@ struct NetworkFile {
     _kind: IgnoredAny,
     #[serde(default)]
     missing_markers: Vec<String>,
+    rows: Option<u64>,
     variables: Vec<Node>,
 }
 
@@ -46,6 +47,8 @@ struct Node {
     bins: Option<Bins>,
     missing_state: Option<String>,
     parents: Vec<String>,
+    arc_strengths: Option<Vec<f64>>,
+    arc_confidences: Option<Vec<f64>>,
     table: Vec<Vec<f64>>,
 }
 
@@ -86,7 +89,18 @@ pub(super) fn read(text: &str) -> Result<Network, ModelError> {
     let parents = nodes().map(|node| node.parents(&schema)).collect::<Result<_, _>>()?;
     let dag = Dag::from_parents(parents).map_err(|cycle| ModelError::Cycle(cycle.describe(|id| &schema[id].name)))?;
     let tables = nodes().map(Node::table).collect::<Result<_, _>>()?;
-    Network::new(Arc::new(schema.with_missing_markers(file.missing_markers)), dag, tables)
+    let arc_values = |of: fn(&Node) -> &Option<Vec<f64>>| -> Vec<Vec<f64>> {
+        let is_given = nodes().any(|node| of(node).is_some());
+        nodes().filter(|_| is_given).map(|node| of(node).clone().unwrap_or_default()).collect()
+    };
+    let arc_strengths = arc_values(|node| &node.arc_strengths);
+    let arc_confidences = arc_values(|node| &node.arc_confidences);
+    let network = Network::new(Arc::new(schema.with_missing_markers(file.missing_markers)), dag, tables)?;
+    match file.rows {
+        Some(rows) => network.with_training(Training { rows, arc_strengths, arc_confidences }),
+        None if arc_strengths.is_empty() && arc_confidences.is_empty() => Ok(network),
+        None => Err(ModelError::BadFile("a model with arc strengths or confidences needs \"rows\"".to_owned())),
+    }
 }
 
 fn check_header(text: &str) -> Result<(), ModelError> {
@@ -117,6 +131,10 @@ fn located(error: serde_json::Error) -> ModelError {
 pub(super) fn write(network: &Network, out: &mut Output) -> io::Result<()> {
     let schema = network.schema();
     write!(out, "{{\n  \"format\": \"{FORMAT}\",\n  \"version\": {VERSION},\n  \"kind\": \"{NETWORK}\",\n")?;
+    let training = network.training();
+    if let Some(training) = training {
+        writeln!(out, "  \"rows\": {},", training.rows)?;
+    }
     write_between(out, "  \"missing_markers\": [", schema.missing_markers(), "],\n  \"variables\": [")?;
     for id in schema.ids() {
         let variable = &schema[id];
@@ -131,7 +149,14 @@ pub(super) fn write(network: &Network, out: &mut Output) -> io::Result<()> {
             write_between(out, "      \"missing_state\": ", [variable.label(state)], ",\n")?;
         }
         let parents = network.dag().parents(id).iter().map(|&parent| &schema[parent].name);
-        write_between(out, "      \"parents\": [", parents, "],\n      \"table\": [")?;
+        write_between(out, "      \"parents\": [", parents, "],\n")?;
+        if let Some(strengths) = training.and_then(|training| training.strengths(id)) {
+            write_between(out, "      \"arc_strengths\": [", strengths, "],\n")?;
+        }
+        if let Some(confidences) = training.and_then(|training| training.confidences(id)) {
+            write_between(out, "      \"arc_confidences\": [", confidences, "],\n")?;
+        }
+        out.write_all(b"      \"table\": [")?;
         for (index, row) in network.rows(id).enumerate() {
             write_between(out, if index == 0 { "\n        [" } else { ",\n        [" }, row, "]")?;
         }
