@@ -6,7 +6,6 @@
 mod blanket;
 mod compiled;
 mod complete;
-mod equivalence;
 mod error;
 mod evidence;
 mod exact;
@@ -21,7 +20,6 @@ mod solver;
 
 pub use compiled::{CompiledModel, DEFAULT_MEMORY_BUDGET};
 pub use complete::{Completions, Fill, Imputation, Samples};
-pub use equivalence::reversible_arcs;
 pub use error::InferenceError;
 pub use evidence::Likelihood;
 pub use judge::Judge;

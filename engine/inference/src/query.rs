@@ -2,7 +2,6 @@
 
 use arcwright_schema::{StateCode, VariableId};
 
-use crate::equivalence::reversible_arcs;
 use crate::evidence::{Evidence, Likelihood, Reach, UNOBSERVED};
 use crate::random::keyed;
 use crate::solver::{Pass, Solver};
@@ -119,7 +118,7 @@ impl CompiledModel {
         }
 
         let mut ambiguous_arcs =
-            if evidence.intervened.is_empty() { vec![] } else { reversible_arcs(self.network.dag()) };
+            if evidence.intervened.is_empty() { vec![] } else { self.network.dag().reversible_arcs() };
         ambiguous_arcs.retain(|(parent, child)| evidence.intervened.iter().any(|it| it == parent || it == child));
         Ok(Answer {
             posteriors: self.layout(targets).map(|(target, cells)| (target, probabilities[cells].to_vec())).collect(),
