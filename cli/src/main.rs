@@ -4,6 +4,7 @@ mod backend;
 mod commands;
 mod files;
 mod flags;
+mod inference;
 mod output;
 mod progress;
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::fmt::{self, Display};
 
+use arcwright_inference::InferenceError;
 use arcwright_learning::LearnError;
 use arcwright_model::ModelError;
 use arcwright_proto::v1;
@@ -63,6 +64,12 @@ impl Failure {
         Self { message: format!("{place}: {}", self.message), ..self }
     }
 
+    /// Cuts a long message. A status travels in headers, twice and escaped, and clients allow those only 8 KiB.
+    pub fn shortened(mut self) -> Self {
+        self.message.truncate(self.message.floor_char_boundary(1500));
+        self
+    }
+
     /// Whether the caller's input or usage is at fault.
     pub fn is_bad_input(&self) -> bool {
         use Code::{AlreadyExists, FailedPrecondition, InvalidArgument, NotFound, OutOfRange, PermissionDenied};
@@ -82,9 +89,8 @@ impl Display for Failure {
 impl Error for Failure {}
 
 impl From<Failure> for Status {
-    fn from(Failure { code, reason, mut message }: Failure) -> Self {
-        // A status travels in headers, twice and escaped, and clients allow those only 8 KiB.
-        message.truncate(message.floor_char_boundary(1500));
+    fn from(failure: Failure) -> Self {
+        let Failure { code, reason, message } = failure.shortened();
         Self::with_error_details(code, message, ErrorDetails::with_error_info(reason, DOMAIN, HashMap::new()))
     }
 }
@@ -155,6 +161,21 @@ impl From<StatsError> for Failure {
         match error {
             StatsError::OutOfRange { .. } => Self::invalid("BAD_OPTION", error),
             StatsError::Malformed(_) => Self::invalid("MALFORMED", error),
+        }
+    }
+}
+
+impl From<InferenceError> for Failure {
+    fn from(error: InferenceError) -> Self {
+        match error {
+            InferenceError::Schema(error) => error.into(),
+            InferenceError::ImpossibleEvidence => Self::invalid("IMPOSSIBLE_EVIDENCE", error),
+            InferenceError::NoSample => Self::invalid("NO_SAMPLE", error),
+            InferenceError::Repeated(_) => Self::invalid("REPEATED_VARIABLE", error),
+            InferenceError::BadLikelihood(_) => Self::invalid("BAD_LIKELIHOOD", error),
+            InferenceError::TableTooLarge(_) => Self::invalid("BAD_MODEL", error),
+            InferenceError::TooManyTargetStates { .. } => Self::invalid("BAD_OPTION", error),
+            _ => Self::invalid("MALFORMED", error),
         }
     }
 }

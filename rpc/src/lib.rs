@@ -5,12 +5,14 @@ mod data_roots;
 mod failure;
 pub mod paging;
 pub mod pool;
+mod remote_models;
 mod remote_worker;
 pub mod transport;
 pub mod worker;
 
 pub use data_roots::DataRoots;
 pub use failure::{Failure, Result};
+pub use remote_models::export_network;
 pub use remote_worker::RemoteWorker;
 
 /// A worker and its coordinator must agree on this.

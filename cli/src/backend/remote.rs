@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arcwright_model::{Format, Network, read_network, write_network};
+use arcwright_model::{Format, Network, write_network};
 use arcwright_proto::v1;
 use arcwright_proto::v1::cluster_service_client::ClusterServiceClient;
 use arcwright_proto::v1::dataset_service_client::DatasetServiceClient;
@@ -12,9 +12,9 @@ use arcwright_proto::v1::model_service_client::ModelServiceClient;
 use arcwright_proto::v1::model_service_import_request::Content;
 use arcwright_rpc::convert::Wire;
 use arcwright_rpc::transport::{self, Channel};
-use arcwright_rpc::{DataRoots, Failure, PART_BYTES, Result};
+use arcwright_rpc::{DataRoots, Failure, PART_BYTES, Result, export_network};
 use futures_util::{TryStreamExt, stream};
-use tonic::{Response, Status};
+use tonic::Response;
 
 use super::{Finished, create_request, finished, follow, upload};
 use crate::files::LocalTables;
@@ -50,8 +50,8 @@ impl Remote {
         outcome.map(Response::into_inner).map_err(|status| self.failure(status))
     }
 
-    pub fn failure(&self, status: Status) -> Failure {
-        let failure = Failure::from(status);
+    pub fn failure(&self, cause: impl Into<Failure>) -> Failure {
+        let failure = cause.into();
         if failure.is_transport() { failure.at(format!("cannot reach the server at {}", self.url)) } else { failure }
     }
 
@@ -114,9 +114,6 @@ impl Remote {
     }
 
     pub async fn network(&self, id: &str) -> Result<Arc<Network>> {
-        let request = v1::ModelServiceExportRequest { id: id.to_owned(), format: Format::Json.to_wire() };
-        let parts = self.answer(self.models().export(request).await)?;
-        let file: String = parts.map_ok(|part| part.text).try_collect().await.map_err(|status| self.failure(status))?;
-        Ok(Arc::new(read_network(file.as_bytes(), Format::Json)?))
+        export_network(self.channel.clone(), id).await.map_err(|failure| self.failure(failure))
     }
 }

@@ -3,7 +3,12 @@
 mod admin;
 mod convert;
 mod fit;
+mod impute;
 mod learn;
+mod predict;
+mod predictor;
+mod query;
+mod sample;
 mod score;
 mod servers;
 mod show;
@@ -23,12 +28,22 @@ pub enum Command {
     Show(show::Show),
     /// Writes a model in another format
     Convert(convert::Convert),
+    /// Gives posteriors for some evidence
+    Query(query::Query),
+    /// Predicts a variable in each row of a table
+    Predict(predict::Predict),
+    /// Fills in a table's missing cells
+    Impute(impute::Impute),
+    /// Draws rows from a model
+    Sample(sample::Sample),
     /// Runs the whole service in one process
     Serve(servers::Serve),
     /// Runs a cluster's coordinator
     Coordinator(servers::CoordinatorRole),
     /// Runs one of a cluster's workers
     Worker(servers::WorkerRole),
+    /// Runs the inference service on its own
+    Predictor(predictor::PredictorRole),
     /// Manages a server's jobs
     Jobs(admin::Admin<admin::JobAction>),
     /// Manages a server's datasets
@@ -41,7 +56,7 @@ pub enum Command {
 
 impl Command {
     pub fn is_server(&self) -> bool {
-        matches!(self, Self::Serve(_) | Self::Coordinator(_) | Self::Worker(_))
+        matches!(self, Self::Serve(_) | Self::Coordinator(_) | Self::Worker(_) | Self::Predictor(_))
     }
 
     pub async fn run(self) -> Result<()> {
@@ -51,6 +66,11 @@ impl Command {
             Self::Score(command) => command.run().await,
             Self::Show(command) => command.run().await,
             Self::Convert(command) => command.run().await,
+            Self::Query(command) => command.run().await,
+            Self::Predict(command) => command.run().await,
+            Self::Impute(command) => command.run().await,
+            Self::Sample(command) => command.run().await,
+            Self::Predictor(command) => command.run().await,
             Self::Serve(command) => command.run().await,
             Self::Coordinator(command) => command.run().await,
             Self::Worker(command) => command.run().await,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arcwright_coordinator::{Coordinator, CoordinatorOptions, DEFAULT_WORKER_WAIT, Store};
+use arcwright_predictor::Models;
 use arcwright_rpc::transport::{self, Listener};
 use arcwright_rpc::{DataRoots, Failure, Result};
 use arcwright_worker::{CoordinatorLink, LocalWorker};
@@ -12,8 +13,9 @@ use clap::Args;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
+use super::predictor::OwnModels;
 use crate::backend::coordinator_with_worker;
-use crate::flags::MemoryFlags;
+use crate::flags::{BudgetFlag, MemoryFlags};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7450";
 
@@ -70,10 +72,15 @@ pub struct CoordinatorRole {
 
 impl CoordinatorRole {
     pub async fn run(self) -> Result<()> {
-        self.serve(Coordinator::new).await
+        self.serve(Coordinator::new, None).await
     }
 
-    async fn serve(self, make: impl FnOnce(CoordinatorOptions) -> Arc<Coordinator>) -> Result<()> {
+    /// With a `predictor`, its memory budget, the coordinator's models are served too.
+    async fn serve(
+        self,
+        make: impl FnOnce(CoordinatorOptions) -> Arc<Coordinator>,
+        predictor: Option<&BudgetFlag>,
+    ) -> Result<()> {
         let temporary = TempDir::with_prefix("arcwright-store-").map_err(Failure::internal)?;
         let coordinator = make(CoordinatorOptions {
             store: Some(Store::open(self.store.as_deref().unwrap_or(temporary.path()))?),
@@ -81,9 +88,14 @@ impl CoordinatorRole {
             worker_wait: Duration::from_secs(self.worker_wait),
         });
         let (listener, stop) = self.listen.start(DEFAULT_ADDRESS).await?;
-        listener
-            .serve(arcwright_coordinator::routes(coordinator), &arcwright_coordinator::SERVICE_NAMES, stop.cancelled())
-            .await
+        let mut routes = arcwright_coordinator::routes(coordinator.clone());
+        let mut services = arcwright_coordinator::SERVICE_NAMES.to_vec();
+        if let Some(budget) = predictor {
+            routes =
+                routes.add_service(arcwright_predictor::service(Models::new(OwnModels(coordinator), budget.bytes())));
+            services.push(arcwright_predictor::SERVICE_NAME);
+        }
+        listener.serve(routes, &services, stop.cancelled()).await
     }
 }
 
@@ -93,12 +105,16 @@ pub struct Serve {
     #[command(flatten)]
     coordinator: CoordinatorRole,
     #[command(flatten)]
+    budget: BudgetFlag,
+    #[command(flatten)]
     memory: MemoryFlags,
 }
 
 impl Serve {
     pub async fn run(self) -> Result<()> {
-        self.coordinator.serve(|options| coordinator_with_worker(options, self.memory.worker_options())).await
+        self.coordinator
+            .serve(|options| coordinator_with_worker(options, self.memory.worker_options()), Some(&self.budget))
+            .await
     }
 }
 

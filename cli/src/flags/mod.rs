@@ -1,6 +1,7 @@
 //! The flags that several commands share.
 
 mod data;
+mod inference;
 mod scoring;
 
 use arcwright_rpc::Result;
@@ -9,6 +10,7 @@ use bytesize::ByteSize;
 use clap::Args;
 
 pub use data::{DataFlags, ReadFlags};
+pub use inference::{BlankMeaning, BudgetFlag, EvidenceFlags, InferenceFlags, OnUnknown, RowFlags};
 pub use scoring::{ScoreFlags, TableSizeFlags};
 
 use crate::backend::Remote;

@@ -74,8 +74,12 @@ impl<'a> ColumnNames<'a> {
         Self { names, positions: names.iter().map(String::as_str).zip(0..).collect() }
     }
 
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.positions.get(name).copied()
+    }
+
     pub fn require(&self, name: &str) -> Result<usize, TableError> {
-        self.positions.get(name).copied().ok_or_else(|| TableError::MissingColumn {
+        self.position(name).ok_or_else(|| TableError::MissingColumn {
             name: name.to_owned(),
             hint: unknown_name_hint(name, self.names.iter().map(String::as_str)),
         })

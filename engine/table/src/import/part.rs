@@ -12,7 +12,7 @@ use super::listing::ListedFile;
 use crate::chunk::ColumnBuilder;
 use crate::csv::{self, Dialect};
 use crate::error::{listed, quoted};
-use crate::{Chunk, MAX_COLUMNS, ReadOptions, TableError, parquet};
+use crate::{Chunk, ColumnType, MAX_COLUMNS, ReadOptions, TableError, parquet};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Part {
@@ -134,6 +134,16 @@ impl Part {
         }
         let layout = Layout { fields, constants, sources: (0..names.len()).collect() };
         Ok(Some((Self { path, name, stamp, format, layout }, names)))
+    }
+
+    /// For each of the table's columns.
+    pub fn column_types(&self) -> Result<Vec<ColumnType>, TableError> {
+        let open = || File::open(&self.path).map_err(TableError::io(&self.name));
+        let fields = match self.format {
+            Format::Csv { .. } => Vec::new(),
+            Format::Parquet { .. } => parquet::read_footer(&open()?, &self.name)?.types,
+        };
+        Ok(self.layout.sources.iter().map(|&source| fields.get(source).copied().unwrap_or(ColumnType::Text)).collect())
     }
 
     /// Orders the columns, whose `names` these are, as the `columns` of the file `first`.

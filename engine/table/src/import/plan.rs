@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::listing::list;
 use super::part::{Format, Part, describe_repeat};
 use super::piece::Span;
 use crate::error::{listed, quoted};
-use crate::{Chunk, Input, Piece, PieceOutput, Profile, ReadOptions, TableError};
+use crate::{Chunk, ColumnType, Input, Piece, PieceOutput, Profile, ReadOptions, TableError};
 
 /// A table's files, with their columns matched.
 #[derive(Debug, Clone)]
@@ -71,6 +73,21 @@ impl Plan {
         &self.columns
     }
 
+    /// What the user should know about how the files are read.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
+    /// For each column, the type that all the files give it, or else text.
+    pub fn column_types(&self) -> Result<Vec<ColumnType>, TableError> {
+        let mut agreed = self.parts[0].column_types()?;
+        for part in &self.parts[1..] {
+            let differing = agreed.iter_mut().zip(part.column_types()?).filter(|(agreed, own)| *agreed != own);
+            differing.for_each(|(agreed, _)| *agreed = ColumnType::Text);
+        }
+        Ok(agreed)
+    }
+
     pub fn total_bytes(&self) -> u64 {
         self.parts.iter().map(|part| part.stamp.length).sum()
     }
@@ -82,32 +99,49 @@ impl Plan {
     pub fn import<E: From<TableError>>(
         &self,
         batch: usize,
-        mut read: impl FnMut(&[Piece]) -> Result<Vec<PieceOutput>, E>,
+        read: impl FnMut(&[Piece]) -> Result<Vec<PieceOutput>, E>,
         mut keep: impl FnMut(Chunk) -> Result<(), E>,
     ) -> Result<Profile, E> {
+        let mut profile = Profile::new(self.columns.clone(), self.notices.clone());
+        self.read_in_order(batch, read, |chunks| {
+            profile.add(&chunks)?;
+            chunks.into_iter().try_for_each(&mut keep)
+        })?;
+        if profile.rows() == 0 {
+            return Err(TableError::bad_file(&self.name, "the table has a header but no rows").into());
+        }
+        Ok(profile)
+    }
+
+    /// Reads the table on rayon's threads, a few pieces at a time, and gives `keep` the chunks in the order of their rows.
+    pub fn stream<E: From<TableError>>(&self, mut keep: impl FnMut(Chunk) -> Result<(), E>) -> Result<(), E> {
+        let read = |pieces: &[Piece]| Ok(pieces.par_iter().map(Piece::read).collect::<Result<_, _>>()?);
+        self.read_in_order(rayon::current_num_threads(), read, |chunks| chunks.into_iter().try_for_each(&mut keep))
+    }
+
+    fn read_in_order<E: From<TableError>>(
+        &self,
+        batch: usize,
+        mut read: impl FnMut(&[Piece]) -> Result<Vec<PieceOutput>, E>,
+        mut keep: impl FnMut(Vec<Chunk>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let mut read = |pieces: &[Piece]| match read(pieces)? {
             outputs if outputs.len() == pieces.len() => Ok(outputs),
             _ => Err(E::from(TableError::Damaged("there is not one output for each piece"))),
         };
-        let mut profile = Profile::new(self.columns.clone(), self.notices.clone());
         let mut progress = Progress::default();
         let mut all_pieces = self.parts.iter().flat_map(|part| self.pieces(part));
         loop {
             let pieces: Vec<Piece> = all_pieces.by_ref().take(batch.max(1)).collect();
             if pieces.is_empty() {
-                break;
+                return Ok(());
             }
             let mut chunks = Vec::new();
             for (output, piece) in read(&pieces)?.into_iter().zip(pieces) {
                 chunks.extend(self.confirm(piece, output, &mut progress, &mut read)?);
             }
-            profile.add(&chunks)?;
-            chunks.into_iter().try_for_each(&mut keep)?;
+            keep(chunks)?;
         }
-        if profile.rows() == 0 {
-            return Err(TableError::bad_file(&self.name, "the table has a header but no rows").into());
-        }
-        Ok(profile)
     }
 
     fn pieces<'a>(&self, part: &'a Part) -> impl Iterator<Item = Piece> + use<'a> {

@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use crate::chunk::ColumnBuilder;
 use crate::error::quoted;
 use crate::import::Layout;
-use crate::{Chunk, MAX_CHUNK_ROWS, TableError};
+use crate::{Chunk, ColumnType, MAX_CHUNK_ROWS, TableError};
 
 pub(crate) const MAGIC: &[u8] = b"PAR1";
 
@@ -29,6 +29,8 @@ const COLUMN_GROUPS: usize = 16;
 pub(crate) struct Footer {
     /// The columns that hold single values.
     pub names: Vec<String>,
+    /// The type in which each of those is written again.
+    pub types: Vec<ColumnType>,
     /// The lists, maps and structs.
     pub nested: Vec<String>,
     pub row_groups: usize,
@@ -41,7 +43,19 @@ pub(crate) fn read_footer(file: &File, name: &str) -> Result<Footer, TableError>
             let fields = metadata.schema().fields().iter().filter(|field| field.data_type().is_nested() == is_nested);
             fields.map(|field| field.name().trim().to_owned()).collect()
         };
-        Ok(Footer { names: names(false), nested: names(true), row_groups: metadata.metadata().num_row_groups() })
+        let types = metadata.schema().fields().iter().map(|field| field.data_type()).filter(|it| !it.is_nested());
+        let types = types.map(|data_type| match data_type {
+            DataType::Boolean => ColumnType::Boolean,
+            _ if data_type.is_floating() => ColumnType::Float,
+            _ if data_type.is_integer() && *data_type != DataType::UInt64 => ColumnType::Integer,
+            _ => ColumnType::Text,
+        });
+        Ok(Footer {
+            names: names(false),
+            types: types.collect(),
+            nested: names(true),
+            row_groups: metadata.metadata().num_row_groups(),
+        })
     })
 }
 
