@@ -1,0 +1,7 @@
+//! Holds inference against the joint table of small seeded networks, and against networks with known answers.
+
+mod batches;
+mod extremes;
+mod judging;
+mod queries;
+mod reference;
