@@ -14,7 +14,7 @@ const NONE: u32 = u32::MAX;
 /// A hidden variable, numbered in the order that the plan met it.
 type Node = u32;
 
-/// A table with its observed variables fixed. Its hidden ones keep their order, so the first varies fastest.
+/// A table with its observed variables fixed.
 pub(super) struct Slice {
     pub table: VariableId,
     pub first_cell: usize,
@@ -23,10 +23,20 @@ pub(super) struct Slice {
     pub offset: usize,
 }
 
-/// A function of some nodes, with a weight for each combination of their states.
+/// A hidden variable of a slice.
+#[derive(Clone, Copy)]
+pub(super) struct SliceAxis {
+    node: Node,
+    pub states: usize,
+    /// In the table.
+    pub stride: usize,
+}
+
+/// A function of some nodes, with a weight for each combination of their states. The nodes are in the order of their
+/// elimination, and the first varies fastest, so a bucket finds its variable's states side by side.
 struct Factor {
     offset: usize,
-    /// In `Plan::factor_nodes`. The first varies fastest.
+    /// In `Plan::factor_nodes`.
     nodes: Range<usize>,
     /// Whether it is the message of a bucket that the second pass visits.
     leads_to_target: bool,
@@ -45,8 +55,8 @@ pub(super) struct Bucket {
     /// How many of the factors, from the first, lead to a target.
     pub factors_to_targets: usize,
     pub is_target: bool,
-    /// The start in `Plan::layouts` of rows with an entry for each factor: its offset, its stride for the bucket's
-    /// variable, and then its stride for each variable of the scope.
+    /// The start in `Plan::layouts` of rows with an entry for each factor: its offset, and then its stride for each
+    /// variable of the scope.
     pub layout: usize,
 }
 
@@ -60,8 +70,8 @@ impl Bucket {
 #[derive(Default)]
 pub(crate) struct Plan {
     pub(super) slices: Vec<Slice>,
-    /// The state count and the stride in its table of each hidden variable of a slice.
-    pub(super) slice_axes: Vec<(usize, usize)>,
+    /// They match the start of `factor_nodes`.
+    pub(super) slice_axes: Vec<SliceAxis>,
     /// The tables with nothing hidden, and their one cell.
     pub(super) constants: Vec<(VariableId, usize)>,
     /// The offset of each of the evidence's likelihoods.
@@ -148,8 +158,8 @@ impl Plan {
             for axis in &model.family(table).members {
                 if evidence.is_hidden(axis.variable) {
                     let states = model.family(axis.variable).states;
-                    self.push_node(axis.variable, states);
-                    self.slice_axes.push((states, axis.stride as usize));
+                    let node = self.push_node(axis.variable, states);
+                    self.slice_axes.push(SliceAxis { node, states, stride: axis.stride as usize });
                     cells *= states;
                 } else {
                     first_cell += usize::from(evidence.states[axis.variable.index()]) * axis.stride as usize;
@@ -170,7 +180,7 @@ impl Plan {
         }
     }
 
-    fn push_node(&mut self, variable: VariableId, states: usize) {
+    fn push_node(&mut self, variable: VariableId, states: usize) -> Node {
         let node = &mut self.node_of[variable.index()];
         if *node == NONE {
             *node = self.variables.len() as Node;
@@ -178,6 +188,7 @@ impl Plan {
             self.states.push(states as f32);
         }
         self.factor_nodes.push(*node);
+        *node
     }
 
     /// Makes a factor of the nodes last pushed, and returns its offset.
@@ -191,8 +202,7 @@ impl Plan {
     /// Puts a factor in the bucket of its first node to be summed out.
     fn deliver(&mut self, index: usize) {
         let factor = &mut self.factors[index];
-        let nodes = self.factor_nodes[factor.nodes.clone()].iter();
-        if let Some(&node) = nodes.min_by_key(|&&node| self.nodes[node as usize].step) {
+        if let Some(&node) = self.factor_nodes[factor.nodes.clone()].first() {
             let bucket = &mut self.nodes[node as usize];
             factor.next = std::mem::replace(&mut bucket.first_factor, index as u32);
             bucket.factors += 1;
@@ -200,7 +210,7 @@ impl Plan {
     }
 
     fn fill_buckets(&mut self, targets: &[VariableId]) {
-        let order = std::mem::take(&mut self.orderer.best);
+        let mut order = std::mem::take(&mut self.orderer.best);
         self.buckets.clear();
         self.scopes.clear();
         self.layouts.clear();
@@ -215,10 +225,16 @@ impl Plan {
                 node.is_target = true;
             }
         }
+        for slice in &self.slices {
+            self.slice_axes[slice.axes.clone()].sort_unstable_by_key(|axis| self.nodes[axis.node as usize].step);
+        }
+        self.factor_nodes.iter_mut().zip(&self.slice_axes).for_each(|(node, axis)| *node = axis.node);
         (0..self.factors.len()).for_each(|factor| self.deliver(factor));
         let mut start = 0;
         for &(node, end) in &order.steps {
-            self.push_bucket(node as usize, &order.neighbours[start..end as usize]);
+            let scope = &mut order.neighbours[start..end as usize];
+            scope.sort_unstable_by_key(|&other| self.nodes[other as usize].step);
+            self.push_bucket(node as usize, scope);
             start = end as usize;
         }
         self.orderer.best = order;
@@ -226,10 +242,10 @@ impl Plan {
 
     fn push_bucket(&mut self, node: usize, scope: &[Node]) {
         let (first_in_scope, mut cells) = (self.scopes.len(), 1);
-        self.nodes[node].row = 1;
+
         for (position, &other) in scope.iter().enumerate() {
             let states = self.states[other as usize] as usize;
-            self.nodes[other as usize].row = 2 + position as u32;
+            self.nodes[other as usize].row = 1 + position as u32;
             self.scopes.push((self.variables[other as usize], states));
             self.factor_nodes.push(other);
             cells *= states;
@@ -237,14 +253,14 @@ impl Plan {
 
         let NodeUse { first_factor, factors, is_target, .. } = self.nodes[node];
         let (factors, layout) = (factors as usize, self.layouts.len());
-        self.layouts.resize(layout + (2 + scope.len()) * factors, 0);
+        self.layouts.resize(layout + (1 + scope.len()) * factors, 0);
         let rows = &mut self.layouts[layout..];
         let (mut next, mut free_columns) = (first_factor, 0..factors);
         while let Some(factor) = self.factors.get(next as usize) {
             let column = if factor.leads_to_target { free_columns.next() } else { free_columns.next_back() };
-            let (column, mut stride) = (column.unwrap_or_default(), 1);
+            let (column, mut stride) = (column.unwrap_or_default(), self.states[node] as usize);
             rows[column] = factor.offset;
-            for &member in &self.factor_nodes[factor.nodes.clone()] {
+            for &member in &self.factor_nodes[factor.nodes.start + 1..factor.nodes.end] {
                 rows[self.nodes[member as usize].row as usize * factors + column] = stride;
                 stride *= self.states[member as usize] as usize;
             }

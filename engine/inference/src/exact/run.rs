@@ -1,8 +1,10 @@
 //! Does the arithmetic of a plan.
 
+use std::ops::Range;
+
 use arcwright_schema::VariableId;
 
-use super::plan::{Bucket, Plan};
+use super::plan::{Bucket, Plan, SliceAxis};
 use super::{Number, Weight};
 use crate::CompiledModel;
 
@@ -96,18 +98,20 @@ impl<W: Weight> Run<W> {
         }
         for bucket in plan.buckets.iter().rev().filter(|bucket| bucket.leads_to_target()) {
             let (beliefs, own_beliefs) = self.beliefs[..bucket.message.end].split_at_mut(bucket.message.start);
+            let (weights, to_targets) = (&self.weights[..], bucket.factors_to_targets);
             self.marginal.clear();
             self.marginal.resize(bucket.states, W::of(0.0));
+            let marginal = &mut self.marginal[..bucket.states];
             with_positions!(bucket.factors, self.positions, |positions| {
                 let mut walk = Walk::start(plan, bucket, positions, &mut self.counters);
-                for (belief, &sent) in own_beliefs.iter().zip(&self.weights[bucket.message.clone()]) {
+                for (belief, &sent) in own_beliefs.iter().zip(&weights[bucket.message.clone()]) {
                     let outside = belief.over(sent);
-                    for (state, marginal) in self.marginal.iter_mut().enumerate() {
-                        let joint = walk.product(&self.weights, state).times(outside);
+                    for (state, marginal) in marginal.iter_mut().enumerate() {
+                        let joint = walk.product(weights, state).times(outside);
                         *marginal = marginal.plus(joint);
                         for factor in 0..walk.positions.len() {
-                            if factor < bucket.factors_to_targets {
-                                let belief = &mut beliefs[walk.position(factor, state)];
+                            if factor < to_targets {
+                                let belief = &mut beliefs[walk.cells(factor)][state];
                                 *belief = belief.plus(joint);
                             }
                         }
@@ -116,8 +120,8 @@ impl<W: Weight> Run<W> {
                 }
             });
             if bucket.is_target {
-                normalise(&mut self.marginal);
-                report(bucket.variable, &self.marginal);
+                normalise(marginal);
+                report(bucket.variable, marginal);
             }
         }
     }
@@ -135,11 +139,9 @@ impl<W: Number> Run<W> {
             for factor in 0..bucket.factors {
                 let mut position = layout[factor];
                 for (axis, (variable, _)) in plan.scopes[bucket.scope.clone()].iter().enumerate() {
-                    position += usize::from(states[variable.index()]) * layout[(2 + axis) * bucket.factors + factor];
+                    position += usize::from(states[variable.index()]) * layout[(1 + axis) * bucket.factors + factor];
                 }
-                for (state, weight) in weights.iter_mut().enumerate() {
-                    *weight = weight.times(self.weights[position + state * layout[bucket.factors + factor]]);
-                }
+                weights.iter_mut().zip(&self.weights[position..]).for_each(|(weight, &by)| *weight = weight.times(by));
             }
             normalise(&mut weights);
             probabilities.clear();
@@ -152,7 +154,7 @@ impl<W: Number> Run<W> {
 /// Steps through the cells of a bucket's message, and keeps each factor's position in step.
 struct Walk<'a> {
     positions: &'a mut [usize],
-    state_strides: &'a [usize],
+    states: usize,
     scope_strides: &'a [usize],
     scope: &'a [(VariableId, usize)],
     counters: &'a mut [usize],
@@ -161,26 +163,25 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     #[inline(always)]
     fn start(plan: &'a Plan, bucket: &Bucket, positions: &'a mut [usize], counters: &'a mut Vec<usize>) -> Self {
-        let (offsets, strides) = plan.layouts[bucket.layout..].split_at(positions.len());
-        let (state_strides, scope_strides) = strides.split_at(positions.len());
+        let (offsets, scope_strides) = plan.layouts[bucket.layout..].split_at(positions.len());
         positions.copy_from_slice(offsets);
         // A whole walk leaves every counter at 0 again.
         if counters.len() < bucket.scope.len() {
             counters.resize(bucket.scope.len(), 0);
         }
-        Self { positions, state_strides, scope_strides, scope: &plan.scopes[bucket.scope.clone()], counters }
+        Self { positions, states: bucket.states, scope_strides, scope: &plan.scopes[bucket.scope.clone()], counters }
     }
 
     #[inline(always)]
-    fn position(&self, factor: usize, state: usize) -> usize {
-        self.positions[factor] + state * self.state_strides[factor]
+    fn cells(&self, factor: usize) -> Range<usize> {
+        self.positions[factor]..self.positions[factor] + self.states
     }
 
     #[inline(always)]
     fn product<W: Weight>(&self, weights: &[W], state: usize) -> W {
-        let mut product = weights[self.position(0, state)];
+        let mut product = weights[self.cells(0)][state];
         for factor in 1..self.positions.len() {
-            product = product.times(weights[self.position(factor, state)]);
+            product = product.times(weights[self.cells(factor)][state]);
         }
         product
     }
@@ -219,16 +220,16 @@ fn grow<W: Weight>(weights: &mut Vec<W>, length: usize) {
 }
 
 /// Copies the cells that `axes` reach to the start of `out`, and returns how many there are.
-fn copy_slice<W: Weight>(table: &[f64], axes: &[(usize, usize)], out: &mut [W]) -> usize {
+fn copy_slice<W: Weight>(table: &[f64], axes: &[SliceAxis], out: &mut [W]) -> usize {
     match *axes {
         [] => 0,
-        [(states, stride)] => {
+        [SliceAxis { states, stride, .. }] => {
             for (state, weight) in out[..states].iter_mut().enumerate() {
                 *weight = W::of(table[state * stride]);
             }
             states
         }
-        [ref inner @ .., (states, stride)] => {
+        [ref inner @ .., SliceAxis { states, stride, .. }] => {
             (0..states).fold(0, |done, state| done + copy_slice(&table[state * stride..], inner, &mut out[done..]))
         }
     }
