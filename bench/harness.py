@@ -25,6 +25,7 @@ SHARED = Path(os.environ["ARCWRIGHT_SHARED"]).resolve()
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 PROGRAM = Path(os.environ.get("ARCWRIGHT_PROGRAM", TARGET / "release/arcwright"))
 TABLES = TARGET / "bench-tables"
+RSCRIPT = Path(sys.prefix).parent / "r/bin/Rscript"
 
 Argument = str | int | float | Path
 

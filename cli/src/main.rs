@@ -36,7 +36,11 @@ fn main() {
         Err(failure) if failure.reason == output::CLOSED_PIPE => 0,
         Err(failure) => {
             output::tell(&format!("error: {failure}"));
-            if failure.is_bad_input() { 2 } else { 1 }
+            match &*failure.reason {
+                commands::TIME_LIMIT => 3,
+                _ if failure.is_bad_input() => 2,
+                _ => 1,
+            }
         }
     };
     std::process::exit(status);

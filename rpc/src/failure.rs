@@ -186,9 +186,10 @@ impl From<LearnError> for Failure {
             LearnError::Stats(error) => error.into(),
             LearnError::FamilyTooLarge { .. } => Self::invalid("FAMILY_TOO_LARGE", error),
             LearnError::NoRows => Self::invalid("NO_ROWS", error),
-            LearnError::UnknownInOrder(_) | LearnError::UnknownInGraph(_) | LearnError::NothingInCommon { .. } => {
+            LearnError::UnknownName { .. } | LearnError::NothingInCommon { .. } => {
                 Self::invalid("UNKNOWN_VARIABLE", error)
             }
+            LearnError::Contradiction(_) => Self::invalid("CONTRADICTION", error),
             LearnError::InvalidNetwork(_) => Self::internal(error),
             _ => Self::invalid("BAD_OPTION", error),
         }

@@ -1,15 +1,17 @@
 //! A worker on the other end of a channel.
 
+use arcwright_inference::Judgement;
+use arcwright_learning::Selection;
 use arcwright_proto::v1;
 use arcwright_proto::v1::worker_service_client::WorkerServiceClient;
-use arcwright_stats::{CountRequest, CountTable, FamilyQuery, Neighbourhood, Score, View};
+use arcwright_stats::{CountRequest, CountTable, FamilyQuery, Neighbourhood, Score, ScoreKind, View};
 use arcwright_table::{Piece, PieceOutput};
 use futures_util::TryStreamExt;
 use prost::Message;
 
 use crate::convert::{Wire, from_wire_all, to_wire_all};
 use crate::transport::{CLUSTER_MESSAGE_BYTES, Channel};
-use crate::worker::{Answers, ShardId, ShardSpec, Worker};
+use crate::worker::{Answers, JudgeRequest, ShardId, ShardSpec, Worker};
 use crate::{Failure, Result};
 
 pub struct RemoteWorker(WorkerServiceClient<Channel>);
@@ -42,26 +44,51 @@ impl Worker for RemoteWorker {
     async fn score_families(
         &self,
         shard: ShardId,
-        view: View,
+        selection: Selection,
         score: Score,
         queries: Vec<FamilyQuery>,
     ) -> Result<Answers<Neighbourhood>> {
         let request = v1::WorkerServiceScoreFamiliesRequest {
             shard_id: shard.0,
-            view: Some(view.to_wire()),
+            selection: Some(selection.to_wire()),
             score: Some(score.to_wire()),
             max_table_cells: score.max_table_cells,
             queries: to_wire_all(queries),
+            flat_prior: score.kind == ScoreKind::Flat,
         };
         let response = self.0.clone().score_families(request).await?.into_inner();
         answers(response.encoded_len(), response.effort, response.neighbourhoods)
     }
 
-    async fn count(&self, shard: ShardId, view: View, requests: Vec<CountRequest>) -> Result<Answers<CountTable<u32>>> {
-        let (shard_id, view, requests) = (shard.0, Some(view.to_wire()), to_wire_all(requests));
+    async fn count(
+        &self,
+        shard: ShardId,
+        selection: Selection,
+        requests: Vec<CountRequest>,
+    ) -> Result<Answers<CountTable<u64>>> {
+        let (shard_id, selection, requests) = (shard.0, Some(selection.to_wire()), to_wire_all(requests));
         let response =
-            self.0.clone().count(v1::WorkerServiceCountRequest { shard_id, view, requests }).await?.into_inner();
+            self.0.clone().count(v1::WorkerServiceCountRequest { shard_id, selection, requests }).await?.into_inner();
         answers(response.encoded_len(), response.effort, response.tables)
+    }
+
+    async fn judge(
+        &self,
+        shard: ShardId,
+        view: View,
+        request: JudgeRequest,
+        parts: Vec<u32>,
+    ) -> Result<Answers<Judgement>> {
+        let request = v1::WorkerServiceJudgeRequest {
+            shard_id: shard.0,
+            selection: Some(Selection { view, completion: None }.to_wire()),
+            network: request.network.to_wire(),
+            target: request.target.map(Wire::to_wire),
+            part_count: request.part_count,
+            parts,
+        };
+        let response = self.0.clone().judge(request).await?.into_inner();
+        answers(response.encoded_len(), response.effort, response.judgements)
     }
 }
 

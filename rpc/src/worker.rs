@@ -4,10 +4,13 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use arcwright_inference::Judgement;
+use arcwright_learning::Selection;
+use arcwright_model::Network;
 use arcwright_proto::v1;
-use arcwright_schema::Schema;
+use arcwright_schema::{Schema, VariableId};
 use arcwright_stats::{CountRequest, CountTable, FamilyQuery, Neighbourhood, Score, View};
-use arcwright_table::{Chunk, Piece, PieceOutput};
+use arcwright_table::{Chunk, Piece, PieceOutput, Weighting};
 use futures_util::stream::BoxStream;
 use rayon::prelude::*;
 
@@ -31,8 +34,18 @@ pub struct ShardSpec {
     pub dataset_rows: u64,
     pub rows: Range<u64>,
     pub schema: Arc<Schema>,
+    pub weighting: Option<Weighting>,
     /// The memory that it will take.
     pub bytes: u64,
+}
+
+#[derive(Debug, Clone)]
+pub struct JudgeRequest {
+    /// Its variables are matched by name.
+    pub network: Arc<Network>,
+    pub target: Option<VariableId>,
+    /// Copies of a shard share its rows in so many parts.
+    pub part_count: u32,
 }
 
 /// One answer for each question, and what they cost.
@@ -57,12 +70,25 @@ pub trait Worker: Send + Sync {
     async fn score_families(
         &self,
         shard: ShardId,
-        view: View,
+        selection: Selection,
         score: Score,
         queries: Vec<FamilyQuery>,
     ) -> Result<Answers<Neighbourhood>>;
 
-    async fn count(&self, shard: ShardId, view: View, requests: Vec<CountRequest>) -> Result<Answers<CountTable<u32>>>;
+    async fn count(
+        &self,
+        shard: ShardId,
+        selection: Selection,
+        requests: Vec<CountRequest>,
+    ) -> Result<Answers<CountTable<u64>>>;
+
+    async fn judge(
+        &self,
+        shard: ShardId,
+        view: View,
+        request: JudgeRequest,
+        parts: Vec<u32>,
+    ) -> Result<Answers<Judgement>>;
 }
 
 /// A chunk, and the number of its first row in the dataset.

@@ -1,9 +1,12 @@
 //! Holds dataset shards and their cached statistics, and counts and scores on request.
 //! It keeps nothing that cannot be rebuilt.
 
+mod drawing;
+mod judging;
 mod loading;
 mod local;
 mod membership;
+mod rows;
 mod service;
 
 pub use local::{LocalWorker, WorkerOptions};

@@ -7,7 +7,7 @@ use arcwright_rpc::worker::{ChunkFeed, ShardSpec};
 use arcwright_rpc::{Failure, Result, pool};
 use arcwright_schema::Schema;
 use arcwright_stats::{Block, Layout, MAX_BLOCK_ROWS, Shard};
-use arcwright_table::{Chunk, ChunkEncoder};
+use arcwright_table::{Chunk, ChunkEncoder, TableError, Weighting};
 use futures_util::TryStreamExt;
 use futures_util::stream::FuturesOrdered;
 
@@ -27,12 +27,14 @@ struct Indexer {
     schema: Arc<Schema>,
     layout: Arc<Layout>,
     encoder: ChunkEncoder,
+    weighting: Option<Weighting>,
 }
 
 pub(crate) async fn load(spec: &ShardSpec, feed: &dyn ChunkFeed) -> Result<Shard> {
     let layout = Arc::new(Layout::new(&spec.schema, spec.dataset_rows));
     let encoder = ChunkEncoder::new(&spec.schema, &spec.columns)?;
-    let indexer = Arc::new(Indexer { schema: spec.schema.clone(), layout: layout.clone(), encoder });
+    let indexer =
+        Arc::new(Indexer { schema: spec.schema.clone(), layout: layout.clone(), encoder, weighting: spec.weighting });
     let start = |group: Group| {
         let indexer = indexer.clone();
         pool::run(move |_| indexer.block(&group))
@@ -65,14 +67,29 @@ pub(crate) async fn load(spec: &ShardSpec, feed: &dyn ChunkFeed) -> Result<Shard
 
 impl Indexer {
     fn block(&self, group: &Group) -> Result<Block> {
-        Block::build(&self.schema, &self.layout, group.first_row, group.rows, |variable, codes| {
-            for (chunk, rows) in &group.chunks {
-                let start = codes.len();
-                self.encoder.encode(chunk, variable, codes)?;
-                codes.truncate(start + rows.end);
-                codes.drain(start..start + rows.start);
-            }
-            Ok(())
-        })
+        let block = Block::build(&self.schema, &self.layout, group.first_row, group.rows, |variable, codes| {
+            group.encode(codes, |chunk, codes| self.encoder.encode(chunk, variable, codes))
+        })?;
+        let Some(weighting) = self.weighting else { return Ok(block) };
+        let mut weights = Vec::with_capacity(group.rows);
+        group.encode(&mut weights, |chunk, weights| weighting.encode(chunk, weights))?;
+        Ok(block.with_weights(Some(weights)))
+    }
+}
+
+impl Group {
+    /// Appends a value for each of the group's rows. `encode` appends one for each row of a whole chunk.
+    fn encode<T>(
+        &self,
+        values: &mut Vec<T>,
+        encode: impl Fn(&Chunk, &mut Vec<T>) -> Result<(), TableError>,
+    ) -> Result<()> {
+        for (chunk, rows) in &self.chunks {
+            let start = values.len();
+            encode(chunk, values)?;
+            values.truncate(start + rows.end);
+            values.drain(start..start + rows.start);
+        }
+        Ok(())
     }
 }

@@ -4,19 +4,20 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use arcwright_inference::Judgement;
+use arcwright_learning::Selection;
 use arcwright_proto::v1;
-use arcwright_rpc::worker::{Answers, ChunkFeed, MemoryPlan, ShardId, ShardSpec, Worker, read_pieces};
+use arcwright_rpc::worker::{Answers, ChunkFeed, JudgeRequest, MemoryPlan, ShardId, ShardSpec, Worker, read_pieces};
 use arcwright_rpc::{DataRoots, Failure, Result, lock, pool};
-use arcwright_stats::{
-    CountRequest, CountTable, Counter, FamilyQuery, Neighbourhood, Score, Scorer, Shard, StatsCache, View,
-};
+use arcwright_stats::{CountRequest, CountTable, FamilyQuery, Neighbourhood, Score, StatsCache, View};
 use arcwright_table::{Piece, PieceOutput};
 use bytesize::ByteSize;
 use dashmap::DashMap;
-use rayon::prelude::*;
 use tonic::Code;
 
-use crate::loading;
+use crate::drawing::Drawings;
+use crate::rows::{Loaded, Rows};
+use crate::{judging, loading};
 
 const DEFAULT_CACHE_BYTES: u64 = 512 << 20;
 
@@ -31,9 +32,14 @@ pub struct LocalWorker {
     capacity: v1::WorkerCapacity,
     feed: Arc<dyn ChunkFeed>,
     data_roots: Mutex<DataRoots>,
-    shards: DashMap<ShardId, (Arc<Shard>, Reservation)>,
+    shards: DashMap<ShardId, (Arc<Held>, Reservation)>,
     reserved_bytes: Arc<AtomicU64>,
     cache: Arc<StatsCache>,
+}
+
+struct Held {
+    loaded: Loaded,
+    drawings: Drawings,
 }
 
 /// A shard's part of the memory limit, from before it loads until it is dropped.
@@ -89,26 +95,40 @@ impl LocalWorker {
         }
     }
 
-    fn shard(&self, id: &ShardId) -> Result<Arc<Shard>> {
-        self.shards.get(id).map(|held| held.0.clone()).ok_or_else(|| Failure::not_found("shard", &id.0))
+    /// Runs `work` on the pool, and notes what it cost. It returns its answers and the rows that it read.
+    async fn answer<T: Send + 'static>(
+        &self,
+        shard: &ShardId,
+        work: impl FnOnce(&Held, &StatsCache, &pool::Interest) -> Result<(Vec<T>, u64)> + Send + 'static,
+    ) -> Result<Answers<T>> {
+        let held =
+            self.shards.get(shard).map(|held| held.0.clone()).ok_or_else(|| Failure::not_found("shard", &shard.0))?;
+        let cache = self.cache.clone();
+        let timed = pool::run(move |interest| {
+            let started = Instant::now();
+            let (answers, rows_scanned) = work(&held, &cache, interest)?;
+            Ok(Answers {
+                answers,
+                effort: v1::Effort { rows_scanned, seconds: started.elapsed().as_secs_f64() },
+                wire_bytes: 0,
+            })
+        });
+        timed.await
     }
 
-    /// Runs `work` on the pool with a counter for the view, and notes what it cost.
     async fn counting<T: Send + 'static>(
         &self,
         shard: &ShardId,
-        view: View,
-        work: impl FnOnce(&Shard, &Counter, &pool::Interest) -> Result<Vec<T>> + Send + 'static,
+        selection: Selection,
+        work: impl FnOnce(&Rows) -> Result<Vec<T>> + Send + 'static,
     ) -> Result<Answers<T>> {
-        let (shard, cache) = (self.shard(shard)?, self.cache.clone());
-        pool::run(move |interest| {
-            let started = Instant::now();
-            let counter = Counter::new(&shard, &view, &cache)?;
-            let answers = work(&shard, &counter, interest)?;
-            let effort = v1::Effort { rows_scanned: counter.rows_scanned(), seconds: started.elapsed().as_secs_f64() };
-            Ok(Answers { answers, effort, wire_bytes: 0 })
-        })
-        .await
+        let answering = self.answer(shard, move |Held { loaded, drawings }, cache, interest| {
+            let draw = |completion| drawings.get(loaded, &selection.view, completion, cache, interest);
+            let drawn = selection.completion.as_ref().map(draw).transpose()?;
+            let rows = Rows::new(loaded, &selection, drawn.as_deref(), cache, interest)?;
+            Ok((work(&rows)?, rows.rows_scanned()))
+        });
+        answering.await
     }
 }
 
@@ -125,14 +145,20 @@ impl Worker for LocalWorker {
             let reservation = self.reserve(spec.bytes)?;
             let shard = loading::load(&spec, &*self.feed).await?;
             tracing::debug!(shard = %spec.id, rows = shard.rows(), "loaded a shard");
-            self.shards.entry(spec.id).or_insert((Arc::new(shard), reservation));
+            let weight_fraction_bits = spec.weighting.map_or(0, |weighting| weighting.fraction_bits);
+            let held = Held {
+                loaded: Loaded { shard, schema: spec.schema, weight_fraction_bits },
+                drawings: Drawings::default(),
+            };
+            self.shards.entry(spec.id).or_insert((Arc::new(held), reservation));
         }
         Ok(())
     }
 
     async fn drop_shards(&self, shards: Vec<ShardId>) -> Result<()> {
-        for (_, (shard, _)) in shards.iter().filter_map(|id| self.shards.remove(id)) {
-            self.cache.forget(&shard);
+        for (_, (held, _)) in shards.iter().filter_map(|id| self.shards.remove(id)) {
+            self.cache.forget(&held.loaded.shard);
+            held.drawings.forget(&self.cache, |_, _| true);
         }
         Ok(())
     }
@@ -140,24 +166,31 @@ impl Worker for LocalWorker {
     async fn score_families(
         &self,
         shard: ShardId,
-        view: View,
+        selection: Selection,
         score: Score,
         queries: Vec<FamilyQuery>,
     ) -> Result<Answers<Neighbourhood>> {
-        self.counting(&shard, view, move |shard, counter, interest| {
-            let rows = counter.count(&CountRequest::totals(Vec::new()))?.rows();
-            let scorer = Scorer::new(shard.layout(), score, rows)?;
-            let count = |_, request: &CountRequest| interest.check().and_then(|()| Ok(counter.count(request)?));
-            queries.par_iter().with_max_len(1).map(|query| scorer.neighbourhood(query, count)).collect()
-        })
-        .await
+        self.counting(&shard, selection, move |rows| rows.neighbourhoods(score, &queries)).await
     }
 
-    async fn count(&self, shard: ShardId, view: View, requests: Vec<CountRequest>) -> Result<Answers<CountTable<u32>>> {
-        self.counting(&shard, view, move |shard, counter, interest| {
-            let count =
-                |request| interest.check().and_then(|()| Ok(counter.count(request)?.narrowed(shard.layout(), request)));
-            requests.par_iter().with_max_len(1).map(count).collect()
+    async fn count(
+        &self,
+        shard: ShardId,
+        selection: Selection,
+        requests: Vec<CountRequest>,
+    ) -> Result<Answers<CountTable<u64>>> {
+        self.counting(&shard, selection, move |rows| rows.tables(&requests)).await
+    }
+
+    async fn judge(
+        &self,
+        shard: ShardId,
+        view: View,
+        request: JudgeRequest,
+        parts: Vec<u32>,
+    ) -> Result<Answers<Judgement>> {
+        self.answer(&shard, move |held, _, interest| {
+            Ok((judging::judge(&held.loaded, &view, &request, &parts, interest)?, 0))
         })
         .await
     }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use arcwright_learning::Selection;
 use arcwright_proto::v1;
 use arcwright_proto::v1::worker_service_server::{self, WorkerService, WorkerServiceServer};
 use arcwright_rpc::convert::{Wire, from_wire_all, to_wire_all};
 use arcwright_rpc::transport::CLUSTER_MESSAGE_BYTES;
-use arcwright_rpc::worker::{ShardId, ShardSpec, Worker};
-use arcwright_stats::{Score, View};
+use arcwright_rpc::worker::{JudgeRequest, ShardId, ShardSpec, Worker};
+use arcwright_schema::VariableId;
+use arcwright_stats::{Score, ScoreKind};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use tonic::service::Routes;
@@ -55,11 +57,12 @@ impl WorkerService for Service {
         &self,
         request: Request<v1::WorkerServiceScoreFamiliesRequest>,
     ) -> Result<Response<v1::WorkerServiceScoreFamiliesResponse>> {
-        let v1::WorkerServiceScoreFamiliesRequest { shard_id, view, score, max_table_cells, queries } =
+        let v1::WorkerServiceScoreFamiliesRequest { shard_id, selection, score, max_table_cells, queries, flat_prior } =
             request.into_inner();
-        let view = View::from_wire(view.unwrap_or_default())?;
+        let selection = Wire::from_wire(selection.unwrap_or_default())?;
         let score = Score { max_table_cells, ..Score::from_wire(score.unwrap_or_default())? };
-        let scored = self.0.score_families(ShardId(shard_id), view, score, from_wire_all(queries)?).await?;
+        let score = if flat_prior { Score { kind: ScoreKind::Flat, ..score } } else { score };
+        let scored = self.0.score_families(ShardId(shard_id), selection, score, from_wire_all(queries)?).await?;
         let (neighbourhoods, effort) = (to_wire_all(scored.answers), Some(scored.effort));
         Ok(Response::new(v1::WorkerServiceScoreFamiliesResponse { neighbourhoods, effort }))
     }
@@ -68,12 +71,27 @@ impl WorkerService for Service {
         &self,
         request: Request<v1::WorkerServiceCountRequest>,
     ) -> Result<Response<v1::WorkerServiceCountResponse>> {
-        let v1::WorkerServiceCountRequest { shard_id, view, requests } = request.into_inner();
-        let view = View::from_wire(view.unwrap_or_default())?;
-        let counted = self.0.count(ShardId(shard_id), view, from_wire_all(requests)?).await?;
+        let v1::WorkerServiceCountRequest { shard_id, selection, requests } = request.into_inner();
+        let selection = Wire::from_wire(selection.unwrap_or_default())?;
+        let counted = self.0.count(ShardId(shard_id), selection, from_wire_all(requests)?).await?;
         Ok(Response::new(v1::WorkerServiceCountResponse {
             tables: to_wire_all(counted.answers),
             effort: Some(counted.effort),
+        }))
+    }
+
+    async fn judge(
+        &self,
+        request: Request<v1::WorkerServiceJudgeRequest>,
+    ) -> Result<Response<v1::WorkerServiceJudgeResponse>> {
+        let v1::WorkerServiceJudgeRequest { shard_id, selection, network, target, part_count, parts } =
+            request.into_inner();
+        let view = Selection::from_wire(selection.unwrap_or_default())?.view;
+        let request = JudgeRequest { network: Wire::from_wire(network)?, target: target.map(VariableId), part_count };
+        let judged = self.0.judge(ShardId(shard_id), view, request, parts).await?;
+        Ok(Response::new(v1::WorkerServiceJudgeResponse {
+            judgements: to_wire_all(judged.answers),
+            effort: Some(judged.effort),
         }))
     }
 }

@@ -4,30 +4,23 @@ use std::path::PathBuf;
 
 use arcwright_proto::v1;
 use arcwright_proto::v1::job_spec::Kind;
-use arcwright_rpc::Result;
-use clap::{Args, ValueEnum};
+use arcwright_rpc::{Failure, Result};
+use clap::Args;
+use tonic::Code;
 
-use super::fit::{FitFlags, report_model};
+use super::new_model::NewModel;
 use crate::backend::Backend;
 use crate::files::ModelOutputs;
-use crate::flags::{JobFlags, ScoreFlags, trimmed};
+use crate::flags::{JobFlags, LearnFlags};
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Algorithm {
-    /// Greedy parents for each variable, among the earlier ones in --order
-    K2,
-    /// Greedy additions, removals and reversals of arcs
-    Dag,
-    /// K2 in the source's order, trying the source's arcs first
-    K2Transfer,
-    /// Greedy search from the source's graph, simplest moves first
-    DagTransfer,
-}
+/// The reason of the failure that ends a command whose search was cut short, after its model is written.
+pub const TIME_LIMIT: &str = "TIME_LIMIT";
 
 #[derive(Args)]
 #[command(after_help = "Examples:
-  arcwright learn deliveries.csv -o model.json -o model.bif
-  arcwright learn winter.csv --transfer model.json --max-parents 3
+  arcwright learn deliveries.csv -o model.json -o model.html
+  arcwright learn deliveries.csv --tiers 'season,depot;weather;late' --bootstrap 200
+  arcwright learn this-month.csv --transfer model.json -o updated.json
   arcwright learn file:///data/parts --server http://coordinator:7450 --min-workers 4")]
 pub struct Learn {
     /// CSV or Parquet files, folders of them, URLs, dataset:ID, or - for standard input
@@ -37,71 +30,26 @@ pub struct Learn {
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
     #[command(flatten)]
-    search: SearchFlags,
+    learning: LearnFlags,
     #[command(flatten)]
     job: JobFlags,
-}
-
-/// How a network is learned.
-#[derive(Args)]
-#[command(next_help_heading = "Learning")]
-pub struct SearchFlags {
-    /// The search [default: dag, or with --transfer dag-transfer]
-    #[arg(long)]
-    algorithm: Option<Algorithm>,
-    /// A model or a CSV file of arcs, from a related table
-    #[arg(long, value_name = "SOURCE")]
-    transfer: Option<String>,
-    /// The most parents of one variable [default: no limit]
-    #[arg(long, value_name = "N")]
-    max_parents: Option<u32>,
-    /// K2's order of the variables [default: the columns' order]
-    #[arg(long, value_name = "A,B,C", value_delimiter = ',', value_parser = trimmed)]
-    order: Vec<String>,
-    /// The seed of whatever is random
-    #[arg(long, default_value_t = 0, value_name = "N")]
-    seed: u64,
-    #[command(flatten)]
-    fit: FitFlags,
-    #[command(flatten)]
-    pub score: ScoreFlags,
-}
-
-impl SearchFlags {
-    /// All but the data.
-    pub async fn spec(&self, backend: &Backend) -> Result<v1::LearnSpec> {
-        let algorithm = match self.algorithm {
-            None => v1::Algorithm::Unspecified,
-            Some(Algorithm::K2) => v1::Algorithm::K2,
-            Some(Algorithm::Dag) => v1::Algorithm::Dag,
-            Some(Algorithm::K2Transfer) => v1::Algorithm::K2Transfer,
-            Some(Algorithm::DagTransfer) => v1::Algorithm::DagTransfer,
-        };
-        let transfer = match &self.transfer {
-            Some(source) => Some(backend.structure(source).await?),
-            None => None,
-        };
-        Ok(v1::LearnSpec {
-            data: None,
-            algorithm: algorithm.into(),
-            score: Some(self.score.spec()),
-            max_parents: self.max_parents,
-            max_table_cells: self.fit.size.max_table_cells,
-            smoothing: self.fit.smoothing,
-            order: self.order.clone(),
-            transfer,
-            seed: self.seed,
-        })
-    }
 }
 
 impl Learn {
     pub async fn run(self) -> Result<()> {
         let outputs = ModelOutputs::new(&self.output, &self.tables)?;
         let backend = Backend::new(&self.job)?;
-        let spec = self.search.spec(&backend).await?;
+        let spec = self.learning.spec(&backend).await?;
         let loaded = backend.load(&self.tables, &self.job).await?;
         let finished = backend.run(Kind::Learn(v1::LearnSpec { data: Some(loaded.data.clone()), ..spec })).await?;
-        report_model(&backend, &loaded, finished, &outputs, self.job.json, &self.search.score.name()).await
+        let was_cut_short = finished.result.stop_reason == "time_limit";
+        NewModel::write(&backend, loaded, finished, &outputs)
+            .await?
+            .print(self.job.json, self.learning.target.as_deref())?;
+        if was_cut_short {
+            let message = "the time limit cut the search short; the model has the best graph so far";
+            return Err(Failure::new(Code::DeadlineExceeded, TIME_LIMIT, message));
+        }
+        Ok(())
     }
 }

@@ -2,9 +2,11 @@
 
 mod admin;
 mod convert;
+mod evaluate;
 mod fit;
 mod impute;
 mod learn;
+mod new_model;
 mod predict;
 mod predictor;
 mod query;
@@ -15,6 +17,7 @@ mod show;
 
 use arcwright_rpc::Result;
 use clap::Subcommand;
+pub use learn::TIME_LIMIT;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -24,6 +27,8 @@ pub enum Command {
     Fit(fit::Fit),
     /// Scores a given graph on a table
     Score(score::Score),
+    /// Measures how well a model, or a learner, predicts a table
+    Evaluate(evaluate::Evaluate),
     /// Prints a model's variables and arcs
     Show(show::Show),
     /// Writes a model in another format
@@ -64,6 +69,7 @@ impl Command {
             Self::Learn(command) => command.run().await,
             Self::Fit(command) => command.run().await,
             Self::Score(command) => command.run().await,
+            Self::Evaluate(command) => command.run().await,
             Self::Show(command) => command.run().await,
             Self::Convert(command) => command.run().await,
             Self::Query(command) => command.run().await,

@@ -1,9 +1,9 @@
 //! `arcwright show`, and how every command prints a graph.
 
-use std::collections::HashMap;
-
 use arcwright_model::Structure;
+use arcwright_proto::v1;
 use arcwright_rpc::Result;
+use arcwright_rpc::convert::results::arc_details;
 use clap::Args;
 use serde_json::{Value, json};
 
@@ -26,7 +26,7 @@ pub struct Show {
 impl Show {
     pub async fn run(self) -> Result<()> {
         let graph = open_structure(&self.model, self.server.remote()?.as_ref()).await?;
-        if self.json { output::print_json(&graph_json(&graph)) } else { output::print(&graph_text(&graph)) }
+        if self.json { output::print_json(&graph_json(&graph)) } else { output::print(&graph_text(&graph, &[])) }
     }
 }
 
@@ -36,24 +36,77 @@ fn variables(graph: &Structure) -> impl Iterator<Item = (&str, &[String])> {
     graph.names().into_iter().enumerate().map(move |(index, name)| (name, states(index)))
 }
 
+/// A list of arcs knows nothing more of them. `pairs` are a bootstrap's.
+fn arcs(graph: &Structure, pairs: &[v1::ArcDetail]) -> Vec<v1::ArcDetail> {
+    let bare = |(parent, child): (&str, &str)| v1::ArcDetail {
+        parent: parent.into(),
+        child: child.into(),
+        ..Default::default()
+    };
+    match graph {
+        Structure::Network(network) => arc_details(network, pairs),
+        Structure::Arcs(_) => graph.arcs().into_iter().map(bare).collect(),
+    }
+}
+
+pub fn arc_json(arc: &v1::ArcDetail) -> Value {
+    let mut json = json!({"parent": arc.parent, "child": arc.child, "reversible": arc.reversible});
+    let figures = [
+        ("strength", arc.strength),
+        ("confidence", arc.confidence),
+        ("direction_confidence", arc.direction_confidence),
+    ];
+    for (key, figure) in figures.into_iter().filter(|(_, figure)| figure.is_some()) {
+        json[key] = json!(figure);
+    }
+    json
+}
+
 pub fn graph_json(graph: &Structure) -> Value {
     let variables: Vec<Value> =
         variables(graph).map(|(name, states)| json!({"name": name, "states": states})).collect();
-    let arcs: Vec<Value> =
-        graph.arcs().iter().map(|(parent, child)| json!({"parent": parent, "child": child})).collect();
-    Value::from_iter([("variables", variables), ("arcs", arcs)])
+    let described = |arc: &v1::ArcDetail| match graph {
+        Structure::Network(_) => arc_json(arc),
+        Structure::Arcs(_) => json!({"parent": arc.parent, "child": arc.child}),
+    };
+    Value::from_iter([("variables", variables), ("arcs", arcs(graph, &[]).iter().map(described).collect())])
 }
 
-/// A line for each variable, and then the numbers of variables and arcs.
-pub fn graph_text(graph: &Structure) -> String {
-    const STATES_WIDTH: usize = 40;
-    let (arcs, mut parents) = (graph.arcs(), HashMap::<&str, Vec<&str>>::new());
-    arcs.iter().for_each(|&(parent, child)| parents.entry(child).or_default().push(parent));
-    let mut rows = vec![["VARIABLE", "STATES", "PARENTS"].map(String::from).to_vec()];
+/// A line for each variable, one for each arc, strongest first, and then their numbers.
+pub fn graph_text(graph: &Structure, pairs: &[v1::ArcDetail]) -> String {
+    const STATES_WIDTH: usize = 70;
+    let mut variable_rows = vec![["VARIABLE", "STATES"].map(String::from).to_vec()];
     for (name, states) in variables(graph) {
         let listed = Some(states.join(" | ")).filter(|listed| listed.chars().count() <= STATES_WIDTH);
-        let states = listed.unwrap_or_else(|| format!("{} states", states.len()));
-        rows.push(vec![name.to_owned(), states, parents.get(name).map(|it| it.join(", ")).unwrap_or_default()]);
+        variable_rows.push(vec![name.to_owned(), listed.unwrap_or_else(|| format!("{} states", states.len()))]);
     }
-    format!("{}\n\n{} variables and {} arcs", output::aligned(&rows), rows.len() - 1, arcs.len())
+
+    let mut arcs = arcs(graph, pairs);
+    arcs.sort_by(|a, b| b.strength().total_cmp(&a.strength()));
+    let figures = |arc: &v1::ArcDetail| {
+        let named = [
+            ("STRENGTH", arc.strength, 1),
+            ("CONFIDENCE", arc.confidence, 2),
+            ("DIRECTION", arc.direction_confidence, 2),
+        ];
+        named
+            .into_iter()
+            .filter_map(|(title, figure, digits)| Some((title.to_owned(), format!("{:.digits$}", figure?))))
+    };
+    let heading = ["PARENT", "", "CHILD"]
+        .map(String::from)
+        .into_iter()
+        .chain(arcs.iter().take(1).flat_map(figures).map(|it| it.0));
+    let row = |arc: &v1::ArcDetail| {
+        let ends = [arc.parent.as_str(), if arc.reversible { "~>" } else { "->" }, &arc.child].map(String::from);
+        ends.into_iter().chain(figures(arc).map(|it| it.1)).collect()
+    };
+    let arc_rows: Vec<Vec<String>> = [heading.collect()].into_iter().chain(arcs.iter().map(row)).collect();
+
+    let doubt = match arcs.iter().filter(|arc| arc.reversible).count() {
+        0 => String::new(),
+        count => format!(" The data cannot tell the direction of the {count} marked ~>."),
+    };
+    let (variables, arc_table) = (output::aligned(&variable_rows), output::aligned(&arc_rows));
+    format!("{variables}\n\n{arc_table}\n\n{} variables and {} arcs.{doubt}", variable_rows.len() - 1, arcs.len())
 }

@@ -28,6 +28,8 @@ impl ReadFlags {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Missing {
+    /// They are drawn from the network as it is learned
+    Em,
     /// A state of their own
     State,
     /// Their rows are left out
@@ -54,9 +56,12 @@ pub struct DataFlags {
     /// A further text that means a missing cell; may be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     missing_marker: Vec<String>,
-    /// What becomes of missing cells [default: state]
+    /// What becomes of missing cells [default: em]
     #[arg(long, value_name = "HOW")]
     missing: Option<Missing>,
+    /// The column that says how many rows each row counts for
+    #[arg(long, value_name = "COLUMN")]
+    weight: Option<String>,
     /// Uses only the rows where X=x, or X!=x; may be repeated
     #[arg(long = "where", value_name = "X=x", value_parser = row_filter)]
     filters: Vec<v1::RowFilter>,
@@ -77,6 +82,7 @@ impl DataFlags {
         let all_categorical = self.categorical == ["all"];
         let missing = match self.missing {
             None => v1::Missing::Unspecified,
+            Some(Missing::Em) => v1::Missing::Em,
             Some(Missing::State) => v1::Missing::State,
             Some(Missing::DropRows) => v1::Missing::DropRows,
         };
@@ -92,6 +98,7 @@ impl DataFlags {
             filters: self.filters.clone(),
             min_workers: self.min_workers(),
             shards: self.shards,
+            weight: self.weight.clone().unwrap_or_default(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod data;
 mod inference;
+mod learning;
 mod scoring;
 
 use arcwright_rpc::Result;
@@ -11,6 +12,7 @@ use clap::Args;
 
 pub use data::{DataFlags, ReadFlags};
 pub use inference::{BlankMeaning, BudgetFlag, EvidenceFlags, InferenceFlags, OnUnknown, RowFlags};
+pub use learning::{FitFlags, LearnFlags};
 pub use scoring::{ScoreFlags, TableSizeFlags};
 
 use crate::backend::Remote;

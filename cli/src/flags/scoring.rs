@@ -16,9 +16,9 @@ enum ScoreKind {
 #[derive(Args)]
 #[command(next_help_heading = "Scoring")]
 pub struct ScoreFlags {
-    /// What judges a graph
-    #[arg(long, default_value = "bic")]
-    score: ScoreKind,
+    /// What judges a graph [default: bic]
+    #[arg(long)]
+    score: Option<ScoreKind>,
     /// The factor on the penalty of aic and bic; more gives fewer arcs [default: 1]
     #[arg(long, value_name = "FACTOR", allow_negative_numbers = true)]
     penalty: Option<f64>,
@@ -30,18 +30,15 @@ pub struct ScoreFlags {
 impl ScoreFlags {
     pub fn spec(&self) -> v1::Score {
         let kind = match self.score {
-            ScoreKind::Loglik => v1::ScoreKind::Loglik,
-            ScoreKind::Aic => v1::ScoreKind::Aic,
-            ScoreKind::Bic => v1::ScoreKind::Bic,
-            ScoreKind::K2 => v1::ScoreKind::K2,
-            ScoreKind::Bdeu => v1::ScoreKind::Bdeu,
-            ScoreKind::Bds => v1::ScoreKind::Bds,
+            None => v1::ScoreKind::Unspecified,
+            Some(ScoreKind::Loglik) => v1::ScoreKind::Loglik,
+            Some(ScoreKind::Aic) => v1::ScoreKind::Aic,
+            Some(ScoreKind::Bic) => v1::ScoreKind::Bic,
+            Some(ScoreKind::K2) => v1::ScoreKind::K2,
+            Some(ScoreKind::Bdeu) => v1::ScoreKind::Bdeu,
+            Some(ScoreKind::Bds) => v1::ScoreKind::Bds,
         };
         v1::Score { kind: kind.into(), penalty: self.penalty, ess: self.ess }
-    }
-
-    pub fn name(&self) -> String {
-        self.score.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 }
 

@@ -11,7 +11,7 @@ use crate::support::{DELIVERIES, Scratch, arcs, succeeded, tables};
 fn the_example_shows_its_dependencies() {
     let scratch = Scratch::new();
     let report = scratch.json("learn deliveries.csv");
-    for arc in ["late->complaint", "damaged->complaint", "fragile->damaged", "traffic->late"] {
+    for arc in ["late->complaint", "damaged->complaint", "rush_hour->traffic", "traffic->late"] {
         assert!(arcs(&report).contains(arc), "{arc} is not in {:?}", arcs(&report));
     }
     assert_eq!((&report["rows"], &report["stop_reason"]), (&json!(4000), &json!("converged")));
@@ -19,7 +19,7 @@ fn the_example_shows_its_dependencies() {
     assert!(
         ["read_seconds", "search_seconds", "fit_seconds"].iter().all(|key| report["timing"][key].as_f64() > Some(0.0))
     );
-    assert!(scratch.run("learn deliveries.csv").contains("late, damaged"));
+    assert!(scratch.run("learn deliveries.csv").lines().any(|line| line.split_whitespace().take(3).eq(["late", "->", "complaint"])));
 }
 
 #[test]
@@ -52,9 +52,9 @@ fn no_order_of_rows_or_columns_no_thread_count_and_no_cache_size_changes_an_arc(
 #[test]
 fn fit_score_show_and_convert_agree_with_learn() {
     let scratch = Scratch::new();
-    let learned = scratch.json("learn deliveries.csv --score k2 -o m.json -o m.bif -o m.csv -o m.dot");
+    let learned = scratch.json("learn deliveries.csv -o m.json -o m.bif -o m.csv -o m.dot");
     for structure in ["m.json", "m.bif", "m.csv"] {
-        assert_eq!(scratch.json(&format!("score {structure} deliveries.csv --score k2"))["score"], learned["score"]);
+        assert_eq!(scratch.json(&format!("score {structure} deliveries.csv"))["score"], learned["score"]);
         assert_eq!(arcs(&scratch.json(&format!("show {structure}"))), arcs(&learned));
         scratch.run(&format!("fit {structure} deliveries.csv -o refitted.json"));
         assert_eq!(scratch.read("refitted.json"), scratch.read("m.json"));
@@ -90,8 +90,8 @@ fn filters_and_missing_cells_select_rows() {
     scratch.write("complete.csv", kept(&|line| !line.contains(",,") && !line.ends_with(',')));
     scratch.write("others.csv", kept(&|line| !line.starts_with("s5,")));
     scratch.learn("all.csv --missing drop-rows").assert_equals(&scratch.learn("complete.csv"));
-    scratch.learn("all.csv --where c0!=s5 --ignore c0").assert_equals(&scratch.learn("others.csv --ignore c0"));
-    let report = scratch.json("learn all.csv");
+    scratch.learn("all.csv --where c0!=s5 --ignore c0 --missing state").assert_equals(&scratch.learn("others.csv --ignore c0 --missing state"));
+    let report = scratch.json("learn all.csv --missing state");
     assert_eq!(
         (&report["rows"], report["variables"][1]["states"].as_array().unwrap().last()),
         (&json!(3000), Some(&json!("missing")))

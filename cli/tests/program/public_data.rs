@@ -102,7 +102,7 @@ fn grpcurl_alone_does_the_job() {
         call("JobService/Create", json!({"spec": {"learn": {"data": {"dataset_id": dataset}}}}))["job"]["id"].clone();
     let model = call("JobService/Watch", json!({"id": job}))["job"]["result"]["modelId"].clone();
     let local = scratch.json("learn deliveries.csv -o local.bif");
-    assert_eq!(call("ModelService/Get", json!({"id": model}))["arcs"], local["arcs"]);
+    assert_eq!(arcs(&call("ModelService/Get", json!({"id": model}))), arcs(&local));
     assert_eq!(
         call("ModelService/Export", json!({"id": model, "format": "MODEL_FORMAT_BIF"}))["text"],
         scratch.read("local.bif")

@@ -32,17 +32,17 @@ fn a_server_gives_the_local_result_and_remembers_its_counts() {
     let scratch = Scratch::new();
     let server = Server::start(&scratch, "serve");
     scratch.write("large.csv", tables::dependent(4, 30, 40_000));
-    let first = scratch.learn(&format!("large.csv {}", server.flag()));
-    first.assert_equals(&scratch.learn("large.csv"));
+    let first = scratch.learn(&format!("large.csv --algorithm dag {}", server.flag()));
+    first.assert_equals(&scratch.learn("large.csv --algorithm dag"));
     let dataset = format!("dataset:{} {}", first.report["dataset_id"].as_str().unwrap(), server.flag());
-    let second = scratch.learn(&format!("{dataset} --penalty 2"));
-    second.assert_equals(&scratch.learn("large.csv --penalty 2"));
+    let second = scratch.learn(&format!("{dataset} --algorithm dag --penalty 2"));
+    second.assert_equals(&scratch.learn("large.csv --algorithm dag --penalty 2"));
     assert!(10 * second.number("rows_scanned") < first.number("rows_scanned"), "{}", second.number("rows_scanned"));
 
     scratch.write("first.json", &first.model);
-    let expected = scratch.learn("large.csv --transfer first.json --score k2");
+    let expected = scratch.learn("large.csv --transfer first.json");
     for source in ["first.json".to_owned(), format!("model:{}", first.report["model_id"].as_str().unwrap())] {
-        scratch.learn(&format!("{dataset} --transfer {source} --score k2")).assert_equals(&expected);
+        scratch.learn(&format!("{dataset} --transfer {source}")).assert_equals(&expected);
     }
     for what in ["jobs", "models", "datasets"] {
         for item in server.list(&scratch, what) {

@@ -18,9 +18,9 @@ use dashmap::DashMap;
 use tonic::Code;
 
 pub(crate) use member::Member;
-pub(crate) use placement::Demand;
+pub(crate) use placement::{Demand, Encoding};
 pub(crate) use session::Session;
-pub(crate) use statistics::ViewStatistics;
+pub(crate) use statistics::ClusterStatistics;
 
 use crate::random_id;
 

@@ -8,6 +8,7 @@ use arcwright_rpc::worker::{MemoryPlan, ShardId, ShardSpec};
 use arcwright_rpc::{Failure, Result, lock};
 use arcwright_schema::Schema;
 use arcwright_stats::{Block, Layout};
+use arcwright_table::Weighting;
 use bytesize::ByteSize;
 use tokio::task::JoinSet;
 use tonic::Code;
@@ -23,6 +24,14 @@ use crate::datasets::Dataset;
 pub(crate) struct Demand {
     pub min_workers: usize,
     pub shards: Option<usize>,
+}
+
+/// How a dataset's chunks become shards.
+pub(crate) struct Encoding {
+    pub schema: Arc<Schema>,
+    pub weighting: Option<Weighting>,
+    /// Whether the workers need room for the incomplete rows again, with their missing cells drawn.
+    pub draws_missing: bool,
 }
 
 /// A shard, and the workers that can answer for it now.
@@ -47,17 +56,23 @@ pub(super) struct Placement {
 }
 
 impl Placement {
-    pub fn new(cluster: Arc<Cluster>, dataset: &Dataset, schema: Arc<Schema>, layout: &Layout, demand: Demand) -> Self {
+    pub fn new(cluster: Arc<Cluster>, dataset: &Dataset, encoding: &Encoding, layout: &Layout, demand: Demand) -> Self {
+        let Encoding { schema, weighting, draws_missing } = encoding;
         let mut hasher = blake3::Hasher::new();
-        hasher.update(format!("{:?}{:?}", schema.variables(), schema.missing_markers()).as_bytes());
-        let bytes_per_row = Block::bytes_per_row(&schema, layout);
+        hasher.update(
+            format!("{:?}", (schema.variables(), schema.missing_markers(), weighting, draws_missing)).as_bytes(),
+        );
+        let weight_bytes = weighting.map_or(0, |_| size_of::<u32>()) as f64;
+        let bytes_per_row =
+            (Block::bytes_per_row(schema, layout) + weight_bytes) * if *draws_missing { 2.0 } else { 1.0 };
         let whole = ShardSpec {
             id: ShardId(format!("{}/{}", dataset.id, content_id(&hasher))),
             dataset_id: dataset.id.clone(),
             columns: dataset.profile.columns().into(),
             dataset_rows: dataset.rows(),
             rows: 0..dataset.rows(),
-            schema,
+            schema: schema.clone(),
+            weighting: *weighting,
             bytes: 0,
         };
         let (shards, loads) = (Vec::new(), JoinSet::new());

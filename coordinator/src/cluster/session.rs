@@ -1,33 +1,34 @@
 //! One job's rounds of questions to its workers. A round survives the loss of any of them.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use arcwright_rpc::worker::{Answers, ShardId, Worker};
-use arcwright_rpc::{Failure, Result};
-use arcwright_schema::Schema;
+use arcwright_rpc::{Failure, Result, lock};
 use arcwright_stats::Layout;
+use arcwright_table::Weighting;
 use futures_util::future::join_all;
+use tokio::runtime::Handle;
 use tonic::Code;
 
 use super::placement::{Placement, Route};
-use super::{Cluster, Demand, Member};
+use super::{Cluster, Demand, Encoding, Member};
 use crate::datasets::Dataset;
 use crate::jobs::Job;
 
 /// A round that keeps losing its workers is probably what kills them.
 const MAX_ATTEMPTS: usize = 100;
 
-/// It blocks, so it belongs on a job's own thread.
+/// It blocks, so it belongs on a job's own threads.
 pub(crate) struct Session<'a> {
     pub(super) layout: Layout,
-    pub(super) dataset_rows: u64,
+    pub(super) weighting: Option<Weighting>,
+    runtime: Handle,
     cluster: Arc<Cluster>,
     job: &'a Job,
-    placement: RefCell<Placement>,
-    pace: RefCell<Pace>,
+    placement: Mutex<Placement>,
+    pace: Mutex<Pace>,
 }
 
 /// What the rounds so far have shown of the cost of asking.
@@ -36,8 +37,17 @@ struct Pace {
     /// The least that a round has taken beyond the workers' own time.
     latency: Option<f64>,
     seconds_per_question: f64,
-    copies: usize,
-    threads: usize,
+    shape: Shape,
+}
+
+/// How the dataset lay on the workers when they were last asked.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Shape {
+    pub shards: usize,
+    /// Of one shard.
+    pub copies: usize,
+    /// Of the workers that hold one shard.
+    pub threads: usize,
 }
 
 /// Some of a round's questions, for one worker about one shard.
@@ -53,36 +63,39 @@ impl<'a> Session<'a> {
         cluster: &Arc<Cluster>,
         job: &'a Job,
         dataset: &Dataset,
-        schema: Arc<Schema>,
+        encoding: &Encoding,
         demand: Demand,
     ) -> Result<Self> {
-        let layout = Layout::new(&schema, dataset.rows());
-        let placement = RefCell::new(Placement::new(cluster.clone(), dataset, schema, &layout, demand));
-        let session = Self {
-            layout,
-            dataset_rows: dataset.rows(),
-            cluster: cluster.clone(),
-            job,
-            placement,
-            pace: RefCell::default(),
-        };
+        let layout = Layout::new(&encoding.schema, dataset.rows());
+        let placement = Mutex::new(Placement::new(cluster.clone(), dataset, encoding, &layout, demand));
+        let (weighting, runtime, cluster) = (encoding.weighting, Handle::current(), cluster.clone());
+        let session = Self { layout, weighting, runtime, cluster, job, placement, pace: Mutex::default() };
         session.routes()?;
         Ok(session)
     }
 
-    pub(super) fn shard_count(&self) -> Result<usize> {
-        Ok(self.routes()?.len())
+    pub(super) fn shape(&self) -> Shape {
+        lock(&self.pace).shape
+    }
+
+    pub(super) fn block_on<T>(&self, future: impl Future<Output = Result<T>>) -> Result<T> {
+        let _inside = self.runtime.enter();
+        self.job.block_on(future)
     }
 
     /// How many questions keep every thread busy, and make the round's latency a small part of it.
-    pub(super) fn preferred_batch(&self) -> usize {
+    /// `is_shared_out` if the questions will go to all copies.
+    pub(super) fn preferred_batch(&self, is_shared_out: bool) -> usize {
         const WORK_PER_LATENCY: f64 = 8.0;
         const MOST: usize = 4096;
-        let pace = self.pace.borrow();
+        let pace = lock(&self.pace);
         let hides_latency = WORK_PER_LATENCY * pace.latency.unwrap_or(0.0) / pace.seconds_per_question.max(1e-7);
         // Questions go to copies by their child, so only a larger batch gives each copy about as many.
-        let per_thread = if pace.copies > 1 { 32 } else { 2 };
-        (hides_latency as usize).clamp((per_thread * pace.threads).min(MOST), MOST)
+        let busy = match pace.shape {
+            Shape { copies: 2.., threads, .. } if is_shared_out => 32 * threads,
+            Shape { copies, threads, .. } => 2 * threads / copies,
+        };
+        (hides_latency as usize).clamp(busy.min(MOST), MOST)
     }
 
     /// Puts each question to one holder of every shard, and returns each shard's answers.
@@ -112,7 +125,7 @@ impl<'a> Session<'a> {
                 let asked = indexes.iter().map(|&index| questions[index].clone()).collect();
                 member.call(ask(member.worker.clone(), (*shard).clone(), asked))
             });
-            let outcomes = self.job.block_on(async { Ok(join_all(calls).await) })?;
+            let outcomes = self.block_on(async { Ok(join_all(calls).await) })?;
             self.note_round(&routes, questions.len(), started, &outcomes);
             let mut is_complete = true;
             for (errand, outcome) in errands.iter().zip(outcomes) {
@@ -141,11 +154,15 @@ impl<'a> Session<'a> {
     }
 
     fn routes(&self) -> Result<Vec<Route>> {
-        let mut placement = self.placement.borrow_mut();
-        let routes = self.job.block_on(placement.routes(|obstacle| self.job.set_obstacle(obstacle)));
+        let mut placement = lock(&self.placement);
+        let routes = self.block_on(placement.routes(|obstacle| self.job.set_obstacle(obstacle)));
         self.job.set_obstacle("");
         self.job.update(|progress| progress.retried_requests += std::mem::take(&mut placement.lost_loads));
-        routes
+        routes.inspect(|routes| {
+            let (shards, holders) = (routes.len(), &routes[0].1);
+            lock(&self.pace).shape =
+                Shape { shards, copies: holders.len(), threads: holders.iter().map(|it| it.threads()).sum() };
+        })
     }
 
     fn note_round<A>(&self, routes: &[Route], questions: usize, started: Instant, outcomes: &[Result<Answers<A>>]) {
@@ -161,10 +178,9 @@ impl<'a> Session<'a> {
             (progress.workers, progress.shards) = (members.len() as u32, routes.len() as u32);
         });
         let working = answered().map(|it| it.effort.seconds).fold(0.0, f64::max);
-        let mut pace = self.pace.borrow_mut();
+        let mut pace = lock(&self.pace);
         pace.latency = Some(pace.latency.unwrap_or(f64::MAX).min(elapsed - working));
         pace.seconds_per_question = (pace.seconds_per_question + working / questions.max(1) as f64) / 2.0;
-        (pace.copies, pace.threads) = (routes[0].1.len(), routes[0].1.iter().map(|member| member.threads()).sum());
     }
 }
 

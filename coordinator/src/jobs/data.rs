@@ -1,19 +1,20 @@
 //! From a job's choice of data to a schema and a view.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use arcwright_model::Structure;
 use arcwright_proto::v1;
 use arcwright_rpc::convert::known;
 use arcwright_rpc::{Failure, Result, lock};
-use arcwright_schema::{Coded, Schema, StateCode, parse_number};
+use arcwright_schema::{Coded, Schema, StateCode, Variable, parse_number, unknown_name_hint};
 use arcwright_stats::{Condition, StatsError, View};
-use arcwright_table::{Chunk, ChunkSource, Inferred, SchemaOptions, TableError, infer_schema};
+use arcwright_table::{Chunk, ChunkSource, SchemaOptions, TableError, Weighting, infer_schema};
 use tokio::runtime::Handle;
 
 use super::Job;
 use crate::Coordinator;
-use crate::cluster::Demand;
+use crate::cluster::{Demand, Encoding};
 use crate::datasets::Dataset;
 
 const MAX_SHARDS: u32 = 4096;
@@ -21,25 +22,35 @@ const MAX_SHARDS: u32 = 4096;
 pub(super) struct Data {
     pub dataset: Arc<Dataset>,
     pub demand: Demand,
-    drops_incomplete_rows: bool,
     spec: v1::Data,
 }
 
-/// How a given graph bears on the choice of variables.
-#[derive(Clone, Copy)]
-pub(super) enum Given<'a> {
-    Nothing,
-    /// Its variables are used where the table has them.
-    Source(&'a Structure),
-    /// The table must have its variables, and a model's are the only ones used.
-    Graph(&'a Structure),
+/// What else in a job bears on its variables.
+#[derive(Default)]
+pub(super) struct Needs<'a> {
+    /// Its variables' states and cuts are reused.
+    pub model: Option<&'a Arc<Schema>>,
+    /// Whether the model's variables are the only ones used.
+    pub only_the_models: bool,
+    /// Columns that must become variables, each with the flag that names it.
+    pub required: Vec<(&'static str, &'a str)>,
+    /// A column that only selects rows.
+    pub selector: Option<&'a str>,
+    /// Whether missing cells are summed out, and so need no state and no draws.
+    pub only_judges: bool,
+}
+
+impl<'a> Needs<'a> {
+    pub fn of_graph(graph: &'a Structure) -> Self {
+        let required = graph.names().into_iter().map(|name| ("the graph", name)).collect();
+        Self { model: graph.schema(), only_the_models: true, required, ..Self::default() }
+    }
 }
 
 pub(super) struct Prepared {
-    /// The variables that are learned.
+    /// The variables that are learned. The encoding has those, and then the ones that only select rows.
     pub schema: Arc<Schema>,
-    /// Those, and then the ones that only select rows.
-    pub shard_schema: Arc<Schema>,
+    pub encoding: Encoding,
     pub view: View,
     pub notices: Vec<String>,
 }
@@ -47,90 +58,119 @@ pub(super) struct Prepared {
 impl Data {
     pub fn new(coordinator: &Coordinator, spec: v1::Data) -> Result<Self> {
         StatsError::check_range("--shards", spec.shards.unwrap_or(1).into(), 1.0, MAX_SHARDS.into())?;
-        Ok(Self {
-            dataset: coordinator.datasets.get(&spec.dataset_id)?,
-            demand: Demand { min_workers: spec.min_workers as usize, shards: spec.shards.map(|count| count as usize) },
-            drops_incomplete_rows: known::<v1::Missing>("treatment of missing cells", spec.missing)?
-                == v1::Missing::DropRows,
-            spec,
+        known::<v1::Missing>("treatment of missing cells", spec.missing)?;
+        let demand = Demand { min_workers: spec.min_workers as usize, shards: spec.shards.map(|count| count as usize) };
+        Ok(Self { dataset: coordinator.datasets.get(&spec.dataset_id)?, demand, spec })
+    }
+
+    pub fn prepare(&self, job: &Job, needs: &Needs) -> Result<Prepared> {
+        let missing = self.missing(needs);
+        let (options, selectors) = self.schema_options(needs, missing)?;
+        let chunks =
+            DatasetChunks { dataset: &self.dataset, job, runtime: Handle::current(), failure: Mutex::new(None) };
+        let cause = |error: TableError| lock(&chunks.failure).take().unwrap_or_else(|| error.into());
+        let weight = Some(&self.spec.weight).filter(|name| !name.is_empty());
+        let weighting =
+            weight.map(|name| Weighting::new(&self.dataset.profile, &chunks, name)).transpose().map_err(cause)?;
+        let inferred = infer_schema(&self.dataset.profile, &chunks, &options).map_err(cause)?;
+
+        let (hidden, learned): (Vec<_>, Vec<_>) =
+            inferred.schema.variables().iter().cloned().partition(|it| selectors.contains(&it.name));
+        if learned.is_empty() {
+            return Err(TableError::NoColumns("all are left out".to_owned()).into());
+        }
+        let shard_schema = with_variables(&inferred.schema, [&learned[..], &hidden].concat())?;
+        let schema = if hidden.is_empty() { shard_schema.clone() } else { with_variables(&inferred.schema, learned)? };
+        let conditions =
+            self.spec.filters.iter().map(|filter| condition(&shard_schema, filter).map_err(|it| it.at("--where")));
+        let complete_in = if missing == v1::Missing::DropRows { schema.ids().collect() } else { Vec::new() };
+        let view = View { conditions: conditions.collect::<Result<_>>()?, complete_in, ..View::default() };
+        let draws_missing = missing == v1::Missing::Em && inferred.has_missing && !needs.only_judges;
+        Ok(Prepared {
+            schema,
+            encoding: Encoding { schema: shard_schema, weighting, draws_missing },
+            view,
+            notices: inferred.notices,
         })
     }
 
-    pub fn prepare(&self, job: &Job, given: Given) -> Result<Prepared> {
-        let mut options = self.schema_options(given)?;
-        // A column that is left out can still select rows.
-        let is_left_out = |name: &String| {
-            options.ignore.contains(name) || !(options.columns.is_empty() || options.columns.contains(name))
+    /// By default a model's own treatment goes on.
+    fn missing(&self, needs: &Needs) -> v1::Missing {
+        let has_missing_state = |model: &Arc<Schema>| model.variables().iter().any(|it| it.missing_state.is_some());
+        match self.spec.missing() {
+            v1::Missing::Unspecified if needs.model.is_some_and(has_missing_state) => v1::Missing::State,
+            v1::Missing::Unspecified => v1::Missing::Em,
+            chosen => chosen,
+        }
+    }
+
+    /// Also returns the columns that are in the shards only to select rows.
+    fn schema_options(&self, needs: &Needs, missing: v1::Missing) -> Result<(SchemaOptions, Vec<String>)> {
+        let (spec, columns) = (&self.spec, self.dataset.profile.columns());
+        let present: HashSet<&str> = columns.iter().map(String::as_str).collect();
+        let filtered = || spec.filters.iter().map(|filter| filter.variable.as_str());
+        let named = needs.required.iter().copied().chain(filtered().map(|name| ("--where", name)));
+        let require = |(place, name): (&str, &str)| {
+            let hint = || unknown_name_hint(name, columns.iter().map(String::as_str));
+            let unknown = || {
+                Failure::invalid("UNKNOWN_VARIABLE", format!("{place}: the table has no column {name:?}; {}", hint()))
+            };
+            present.contains(name).then(|| name.to_owned()).ok_or_else(unknown)
         };
-        let selectors: Vec<String> =
-            self.spec.filters.iter().map(|it| it.variable.clone()).filter(is_left_out).collect();
+        let keeps_missing_states = missing == v1::Missing::State || needs.only_judges;
+        let source = needs
+            .model
+            .map(|model| if keeps_missing_states { Ok(model.clone()) } else { without_missing_states(model) });
+        let mut options = SchemaOptions {
+            columns: spec.columns.clone(),
+            ignore: spec
+                .ignore
+                .iter()
+                .chain([&spec.weight].into_iter().filter(|name| !name.is_empty()))
+                .cloned()
+                .collect(),
+            categorical: spec.categorical.clone(),
+            all_categorical: spec.all_categorical,
+            bins: spec.bins.map(|bins| bins as usize),
+            missing_markers: spec.missing_markers.clone(),
+            missing_state: missing == v1::Missing::State && !needs.only_judges,
+            source: source.transpose()?,
+            required: named.map(require).collect::<Result<_>>()?,
+        };
+        if let Some(model) = needs.model.filter(|_| needs.only_the_models && spec.columns.is_empty()) {
+            let names = || model.variables().iter().map(|variable| &variable.name);
+            options.columns = names()
+                .filter(|name| present.contains(name.as_str()) && !options.ignore.contains(name))
+                .cloned()
+                .collect();
+            if options.columns.is_empty() {
+                names().try_for_each(|name| require(("the model", name)).map(drop))?;
+            }
+        }
+        let is_left_out = |name: &&str| {
+            options.ignore.iter().any(|it| it == name)
+                || !(options.columns.is_empty() || options.columns.iter().any(|it| it == name))
+        };
+        let selectors: Vec<String> = filtered().filter(is_left_out).chain(needs.selector).map(str::to_owned).collect();
         options.ignore.retain(|name| !selectors.contains(name));
         options.categorical.extend_from_slice(&selectors);
         if !options.columns.is_empty() {
             options.columns.extend_from_slice(&selectors);
         }
-        let Inferred { schema, notices } = self.infer(job, &options)?;
-        let (hidden, learned): (Vec<_>, Vec<_>) =
-            schema.variables().iter().cloned().partition(|it| selectors.contains(&it.name));
-        if learned.is_empty() {
-            return Err(TableError::NoColumns("all are left out".to_owned()).into());
-        }
-        let with_markers = |variables| {
-            Ok::<_, Failure>(Arc::new(Schema::new(variables)?.with_missing_markers(schema.missing_markers().to_vec())))
-        };
-        let shard_schema = with_markers([&learned[..], &hidden].concat())?;
-        let schema = if hidden.is_empty() { shard_schema.clone() } else { with_markers(learned)? };
-        let conditions =
-            self.spec.filters.iter().map(|filter| condition(&shard_schema, filter).map_err(|it| it.at("--where")));
-        let complete_in = if self.drops_incomplete_rows { schema.ids().collect() } else { Vec::new() };
-        let view = View { conditions: conditions.collect::<Result<_>>()?, complete_in, fold: None };
-        Ok(Prepared { schema, shard_schema, view, notices })
+        Ok((options, selectors))
     }
+}
 
-    fn schema_options(&self, given: Given) -> Result<SchemaOptions> {
-        let spec = &self.spec;
-        let columns = self.dataset.profile.columns();
-        let known: std::collections::HashSet<&str> = columns.iter().map(String::as_str).collect();
-        let require = |place: &str, name: &str| {
-            let hint = || arcwright_schema::unknown_name_hint(name, columns.iter().map(String::as_str));
-            let unknown = || {
-                Failure::invalid("UNKNOWN_VARIABLE", format!("{place}: the table has no column {name:?}; {}", hint()))
-            };
-            known.contains(name).then(|| name.to_owned()).ok_or_else(unknown)
-        };
-        let mut options = SchemaOptions {
-            columns: spec.columns.clone(),
-            ignore: spec.ignore.clone(),
-            categorical: spec.categorical.clone(),
-            all_categorical: spec.all_categorical,
-            bins: spec.bins.map(|bins| bins as usize),
-            missing_markers: spec.missing_markers.clone(),
-            missing_state: !self.drops_incomplete_rows,
-            source: None,
-            required: spec.filters.iter().map(|filter| require("--where", &filter.variable)).collect::<Result<_>>()?,
-        };
-        match given {
-            Given::Nothing => {}
-            Given::Source(source) => options.source = source.schema().cloned(),
-            Given::Graph(graph) => {
-                let names: Vec<String> =
-                    graph.names().into_iter().map(|name| require("the graph", name)).collect::<Result<_>>()?;
-                options.source = graph.schema().cloned();
-                if options.source.is_some() && options.columns.is_empty() {
-                    options.columns.clone_from(&names);
-                }
-                options.required.extend(names);
-            }
-        }
-        Ok(options)
-    }
+fn with_variables(schema: &Schema, variables: Vec<Variable>) -> Result<Arc<Schema>> {
+    Ok(Arc::new(Schema::new(variables)?.with_missing_markers(schema.missing_markers().to_vec())))
+}
 
-    fn infer(&self, job: &Job, options: &SchemaOptions) -> Result<Inferred> {
-        let chunks =
-            DatasetChunks { dataset: &self.dataset, job, runtime: Handle::current(), failure: Mutex::new(None) };
-        let inferred = infer_schema(&self.dataset.profile, &chunks, options);
-        inferred.map_err(|error| lock(&chunks.failure).take().unwrap_or_else(|| error.into()))
+fn without_missing_states(schema: &Schema) -> Result<Arc<Schema>> {
+    let mut variables = schema.variables().to_vec();
+    for variable in variables.iter_mut().filter(|variable| variable.state_count() > 1) {
+        variable.missing_state.take().map(|state| variable.states.remove(state.index()));
     }
+    with_variables(schema, variables)
 }
 
 fn condition(schema: &Schema, filter: &v1::RowFilter) -> Result<Condition> {

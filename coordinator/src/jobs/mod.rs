@@ -1,5 +1,6 @@
 //! The jobs, from their creation to their end.
 
+mod analysis;
 mod data;
 mod job;
 mod run;

@@ -41,21 +41,28 @@ impl Judge {
 
     /// Takes a column for each variable of the model, as [`Rows::new`] does.
     pub fn judge(&self, columns: &[Vec<u16>]) -> Result<Judgement, InferenceError> {
+        self.judge_weighted(columns, None)
+    }
+
+    /// The same, with each row counted as often as it weighs.
+    pub fn judge_weighted(&self, columns: &[Vec<u16>], weights: Option<&[u32]>) -> Result<Judgement, InferenceError> {
         let model = &self.model;
         let rows = Rows::new(model.schema(), columns, columns.iter().map(Vec::len).max().unwrap_or(0))?;
+        let weights: Vec<u64> = (0..rows.count()).map(|row| weights.map_or(1, |it| it[row].into())).collect();
         let variables: Vec<_> = model.schema().ids().collect();
         let unjudged = |states| VariableJudgement { correct: 0, state_counts: vec![0; states] };
         let mut hearing = Hearing {
             model,
             target: self.target,
             rows,
+            weights: &weights,
             tile: Tile::new(model, &variables),
             solver: Solver::new(model, 0),
             states: Vec::new(),
             posterior: Vec::new(),
             sampled: [false; TILE_ROWS],
             judgement: Judgement {
-                rows: rows.count() as u64,
+                rows: weights.iter().sum(),
                 variables: model.families.iter().map(|family| unjudged(family.states)).collect(),
                 target: self.target.map(|target| TargetJudgement::new(model.family(target).states)),
                 ..Judgement::default()
@@ -77,6 +84,7 @@ struct Hearing<'a> {
     model: &'a CompiledModel,
     target: Option<VariableId>,
     rows: Rows<'a>,
+    weights: &'a [u64],
     tile: Tile<'a>,
     solver: Solver<'a>,
     states: Vec<u16>,
@@ -103,9 +111,9 @@ impl Hearing<'_> {
                 logs[index] = self.solver.log_total();
             }
             if logs[index].is_finite() {
-                self.judgement.log_likelihood_sum += fixed_log(logs[index]);
+                self.judgement.log_likelihood_sum += i128::from(self.weights[row]) * fixed_log(logs[index]);
             } else {
-                self.judgement.impossible_rows += 1;
+                self.judgement.impossible_rows += self.weights[row];
             }
         }
     }
@@ -122,7 +130,7 @@ impl Hearing<'_> {
 
         let is_target = self.target == Some(variable);
         if is_target || self.tile.covered[..range.len()].contains(&false) {
-            for (index, row) in range.enumerate().filter(|&(index, _)| is_judged(truths[index])) {
+            for (index, row) in range.clone().enumerate().filter(|&(index, _)| is_judged(truths[index])) {
                 if !self.tile.covered[index] {
                     predictions[index] = self.eliminate(variable, row, index);
                 } else if is_target {
@@ -133,15 +141,17 @@ impl Hearing<'_> {
                 if let Some(target) = self.judgement.target.as_mut().filter(|_| is_target)
                     && predictions[index] != UNOBSERVED
                 {
-                    target.add(truths[index].into(), predictions[index].into(), &self.posterior);
+                    target.add(truths[index].into(), predictions[index].into(), &self.posterior, self.weights[row]);
                 }
             }
         }
 
         let VariableJudgement { correct, state_counts } = &mut self.judgement.variables[variable.index()];
-        *correct += truths.iter().zip(&predictions).filter(|&(&a, &b)| a == b && a != UNOBSERVED).count() as u64;
-        for truth in truths.into_iter().filter(|&truth| is_judged(truth)) {
-            state_counts[usize::from(truth)] += 1;
+        for ((&truth, &predicted), &weight) in truths.iter().zip(&predictions).zip(&self.weights[range]) {
+            if is_judged(truth) {
+                state_counts[usize::from(truth)] += weight;
+                *correct += u64::from(truth == predicted) * weight;
+            }
         }
     }
 

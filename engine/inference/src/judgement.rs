@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 /// Logarithms are summed as multiples of `1 / LOG_SCALE`.
 const LOG_SCALE: f64 = (1u64 << 40) as f64;
 /// Log-loss takes a smaller probability to be this one, so that one row cannot make it infinite.
@@ -11,7 +13,7 @@ const LOG_ODDS_LIMIT: f64 = 32.0;
 /// The most score bins of one target, over all its states.
 const SCORE_BINS: usize = 1 << 16;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Judgement {
     pub rows: u64,
     /// Rows of probability zero. The log-likelihood leaves them out.
@@ -25,7 +27,7 @@ pub struct Judgement {
     pub target: Option<TargetJudgement>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct VariableJudgement {
     /// The rows in which the variable's most probable state, given the other cells, is the true one.
     pub correct: u64,
@@ -34,7 +36,7 @@ pub struct VariableJudgement {
 }
 
 /// Covers the judged rows in which the target has a posterior.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TargetJudgement {
     pub states: u32,
     /// At `true state · states + predicted state`.
@@ -46,7 +48,7 @@ pub struct TargetJudgement {
 }
 
 /// The rows that gave one state nearly the same probability.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ScoreBin {
     /// Those that have the state.
     pub positives: u64,
@@ -105,15 +107,15 @@ impl TargetJudgement {
         Self { states: states as u32, confusion: vec![0; states * states], ..Self::default() }
     }
 
-    pub(crate) fn add(&mut self, truth: usize, predicted: usize, posterior: &[f64]) {
-        self.confusion[truth * posterior.len() + predicted] += 1;
-        self.log_loss_sum -= fixed_log(libm::log(posterior[truth].max(LEAST_PROBABILITY)));
+    pub(crate) fn add(&mut self, truth: usize, predicted: usize, posterior: &[f64], weight: u64) {
+        self.confusion[truth * posterior.len() + predicted] += weight;
+        self.log_loss_sum -= i128::from(weight) * fixed_log(libm::log(posterior[truth].max(LEAST_PROBABILITY)));
         let bins = self.bins_for_a_state();
         for (state, &probability) in posterior.iter().enumerate() {
             let position = (libm::log(probability / (1.0 - probability)) / LOG_ODDS_LIMIT + 1.0) / 2.0;
             let bin = ((position * f64::from(bins)).round() as u32).min(bins - 1);
             let bin = self.scores.entry(state as u32 * bins + bin).or_default();
-            *(if state == truth { &mut bin.positives } else { &mut bin.negatives }) += 1;
+            *(if state == truth { &mut bin.positives } else { &mut bin.negatives }) += weight;
         }
     }
 

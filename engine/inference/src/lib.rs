@@ -6,6 +6,7 @@
 mod blanket;
 mod compiled;
 mod complete;
+mod cost;
 mod error;
 mod evidence;
 mod exact;
@@ -14,6 +15,7 @@ mod judgement;
 mod predict;
 mod query;
 mod random;
+mod redraw;
 mod rows;
 mod sampling;
 mod solver;

@@ -23,7 +23,7 @@ pub(crate) struct Solver<'a> {
     pub model: &'a CompiledModel,
     seed: u64,
     relevance: Relevance,
-    plan: Plan,
+    pub plan: Plan,
     plain: Run<f64>,
     /// Present if the last pass needed it.
     wide: Option<Run<Wide>>,

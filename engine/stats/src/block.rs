@@ -5,11 +5,14 @@ use std::ops::Range;
 use arcwright_schema::{Schema, StateCode, VariableId};
 use rayon::prelude::*;
 
+use crate::Layout;
 use crate::kernels::{self, Literal, STRIP_COLUMNS, STRIPE_ROWS, Strip, WeightedPlane};
-use crate::{Layout, View};
 
 /// Rows within a block are numbered in 16 bits.
 pub const MAX_BLOCK_ROWS: usize = 1 << 16;
+
+/// It leaves room for a resample to take a row sixteen times.
+pub const MAX_WEIGHT: u32 = u32::MAX >> 4;
 
 pub struct Block {
     first_row: u64,
@@ -17,6 +20,7 @@ pub struct Block {
     columns: Vec<Column>,
     /// The bit candidates' columns of the [`Layout`], by row.
     strips: Vec<Strip>,
+    weights: Option<Vec<u32>>,
 }
 
 /// One variable's codes: plane `i` holds bit `i` of every row's code.
@@ -45,7 +49,8 @@ impl Block {
             let missing = kernels::replace_code(codes, StateCode::MISSING.0, fill.0);
             Ok(Column { planes: kernels::pack_planes(codes, plane_count(layout.states(id))), missing })
         });
-        let mut block = Self { first_row, rows, columns: columns.collect::<Result<_, E>>()?, strips: Vec::new() };
+        let mut block =
+            Self { first_row, rows, columns: columns.collect::<Result<_, E>>()?, strips: Vec::new(), weights: None };
         let build_strip = |columns: Range<usize>| {
             let states = columns.map(|column| layout.column_state(column));
             let states: Vec<Vec<Literal>> = states.map(|(id, state)| block.literals(id, state).collect()).collect();
@@ -55,7 +60,12 @@ impl Block {
         Ok(block)
     }
 
-    /// An upper bound on the bytes that a row takes in a block.
+    /// Gives each row a weight in fixed point. In a block that may be resampled, none may pass [`MAX_WEIGHT`].
+    pub fn with_weights(self, weights: Option<Vec<u32>>) -> Self {
+        Self { weights, ..self }
+    }
+
+    /// An upper bound on the bytes that a row takes in a block, but for its weight.
     pub fn bytes_per_row(schema: &Schema, layout: &Layout) -> f64 {
         let planes = schema.variables().iter().map(|variable| plane_count(variable.state_count()));
         let missing_masks = schema.len();
@@ -72,7 +82,7 @@ impl Block {
         self.rows.next_multiple_of(STRIPE_ROWS) / 64
     }
 
-    fn planes(&self, variable: VariableId) -> impl Iterator<Item = &[u64]> {
+    pub(crate) fn planes(&self, variable: VariableId) -> impl Iterator<Item = &[u64]> {
         self.columns[variable.index()].planes.chunks_exact(self.words().max(1))
     }
 
@@ -90,34 +100,17 @@ impl Block {
         &self.strips
     }
 
-    /// One bit for each row that is in the view.
-    pub(crate) fn mask(&self, view: &View) -> Vec<u64> {
-        let rows_in_word = |word: usize| self.rows.saturating_sub(64 * word).min(64) as u32;
-        let mut mask: Vec<u64> = (0..self.words()).map(|word| !u64::MAX.unbounded_shl(rows_in_word(word))).collect();
-        let mut keep = |rows: &[u64], wanted: bool| {
-            mask.iter_mut().zip(rows).for_each(|(word, rows)| *word &= if wanted { *rows } else { !rows });
-        };
-        for condition in &view.conditions {
-            keep(&self.rows_in_state(condition.variable, condition.state), condition.equal);
-        }
-        view.complete_in.iter().flat_map(|id| &self.columns[id.index()].missing).for_each(|rows| keep(rows, false));
-        if let Some(fold) = view.fold {
-            let bit = |row: usize| u64::from(fold.contains(self.first_row + row as u64)) << (row % 64);
-            let word = |word: usize| (64 * word..64 * (word + 1)).fold(0, |bits, row| bits | bit(row));
-            keep(&(0..self.words()).map(word).collect::<Vec<_>>(), true);
-        }
-        mask
+    /// One bit for each row whose cell is missing, if any is.
+    pub(crate) fn missing(&self, variable: VariableId) -> Option<&[u64]> {
+        self.columns[variable.index()].missing.as_deref()
     }
 
-    fn rows_in_state(&self, variable: VariableId, state: StateCode) -> Vec<u64> {
-        let missing = self.columns[variable.index()].missing.clone().unwrap_or_else(|| vec![0; self.words()]);
-        if state == StateCode::MISSING {
-            return missing;
-        }
-        let present: Vec<u64> = missing.iter().map(|word| !word).collect();
-        let mut rows = vec![0; self.words()];
-        kernels::conjoin(&present, &self.literals(variable, state.index()).collect::<Vec<_>>(), &mut rows);
-        rows
+    pub(crate) fn first_row(&self) -> u64 {
+        self.first_row
+    }
+
+    pub(crate) fn weights(&self) -> Option<&[u32]> {
+        self.weights.as_deref()
     }
 }
 

@@ -1,29 +1,42 @@
 //! The statistics that a worker keeps between requests, bounded in bytes.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 
-use crate::{CountRequest, CountTable, View};
+use crate::{CountRequest, Shard, View};
 
 /// The rows that a statistic is about.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Scope {
-    pub shard: u64,
-    pub view: View,
+    /// Of the other two, which are long and are hashed for every lookup.
+    fingerprint: u64,
+    shard: u64,
+    view: View,
 }
 
-/// For each block, one bit for each row that is in a view.
-pub(crate) type Masks = Vec<Vec<u64>>;
+impl Scope {
+    pub fn new(shard: &Shard, view: &View) -> Arc<Self> {
+        let fingerprint = std::hash::BuildHasher::hash_one(&foldhash::fast::FixedState::default(), (shard.id, view));
+        Arc::new(Self { fingerprint, shard: shard.id, view: view.clone() })
+    }
+}
 
-/// With no request, the key of the scope's masks.
+impl std::hash::Hash for Scope {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        state.write_u64(self.fingerprint);
+    }
+}
+
+/// With no request, the key of the scope's rows themselves.
 type Key = (Arc<Scope>, Option<CountRequest>);
 
 #[derive(Clone)]
-enum Entry {
-    Masks(Arc<Masks>),
-    Table(Arc<CountTable<u32>>),
+struct Entry {
+    content: Arc<dyn Any + Send + Sync>,
+    bytes: usize,
 }
 
 #[derive(Clone)]
@@ -31,12 +44,8 @@ struct Bytes;
 
 impl Weighter<Key, Entry> for Bytes {
     fn weight(&self, _: &Key, entry: &Entry) -> u64 {
-        const BOOKKEEPING: usize = 320;
-        let content = match entry {
-            Entry::Masks(masks) => masks.iter().map(|mask| size_of_val(&mask[..])).sum(),
-            Entry::Table(table) => table.memory_bytes(),
-        };
-        (BOOKKEEPING + content) as u64
+        const BOOKKEEPING: usize = 400;
+        (BOOKKEEPING + entry.bytes) as u64
     }
 }
 
@@ -57,28 +66,30 @@ impl StatsCache {
     }
 
     /// Frees everything known about a shard.
-    pub fn forget(&self, shard: &crate::Shard) {
+    pub fn forget(&self, shard: &Shard) {
         self.0.retain(|(scope, _), _| scope.shard != shard.id);
     }
 
-    pub(crate) fn masks(&self, scope: &Arc<Scope>, make: impl FnOnce() -> Masks) -> Arc<Masks> {
-        let key = (scope.clone(), None);
-        if let Some(Entry::Masks(masks)) = self.0.get(&key) {
-            return masks;
-        }
-        let masks = Arc::new(make());
-        self.0.insert(key, Entry::Masks(masks.clone()));
-        masks
+    pub(crate) fn get<T: Any + Send + Sync>(
+        &self,
+        scope: &Arc<Scope>,
+        request: Option<CountRequest>,
+    ) -> Option<Arc<T>> {
+        self.0.get(&(scope.clone(), request))?.content.downcast().ok()
     }
 
-    pub(crate) fn table(&self, scope: &Arc<Scope>, request: CountRequest) -> Option<Arc<CountTable<u32>>> {
-        match self.0.get(&(scope.clone(), Some(request))) {
-            Some(Entry::Table(table)) => Some(table),
-            _ => None,
-        }
-    }
-
-    pub(crate) fn keep(&self, scope: &Arc<Scope>, request: CountRequest, table: Arc<CountTable<u32>>) {
-        self.0.insert((scope.clone(), Some(request)), Entry::Table(table));
+    /// Two threads may make one entry at once. Waiting instead could deadlock a pool that steals work.
+    pub(crate) fn get_or_make<T: Any + Send + Sync>(
+        &self,
+        scope: &Arc<Scope>,
+        request: Option<CountRequest>,
+        make: impl FnOnce() -> T,
+        bytes: impl FnOnce(&T) -> usize,
+    ) -> Arc<T> {
+        self.get(scope, request.clone()).unwrap_or_else(|| {
+            let content = Arc::new(make());
+            self.0.insert((scope.clone(), request), Entry { bytes: bytes(&content), content: content.clone() });
+            content
+        })
     }
 }

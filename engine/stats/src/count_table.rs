@@ -1,15 +1,39 @@
 //! The sufficient statistic: a family's table, crossed with each of a run of candidate parents.
 
-use std::ops::{AddAssign, Range};
+use std::ops::{AddAssign, Range, SubAssign};
 
 use arcwright_schema::VariableId;
 
 use crate::{Family, Layout, StatsError};
 
-/// One shard counts in `u32`; sums across shards are `u64`.
-pub trait Count: Copy + Default + AddAssign + Into<u64> + Send + Sync {}
-impl Count for u32 {}
-impl Count for u64 {}
+/// A number of rows, or their weight in fixed point.
+pub trait Count: Copy + Default + AddAssign + SubAssign + From<u32> + Into<u64> + Send + Sync + 'static {
+    /// The value must fit.
+    fn from_wide(value: u64) -> Self;
+
+    /// The same counts, if they are of the width that the kernels write.
+    fn as_narrow(counts: &mut [Self]) -> Option<&mut [u32]>;
+}
+
+impl Count for u32 {
+    fn from_wide(value: u64) -> Self {
+        value as u32
+    }
+
+    fn as_narrow(counts: &mut [Self]) -> Option<&mut [u32]> {
+        Some(counts)
+    }
+}
+
+impl Count for u64 {
+    fn from_wide(value: u64) -> Self {
+        value
+    }
+
+    fn as_narrow(_: &mut [Self]) -> Option<&mut [u32]> {
+        None
+    }
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct CountRequest {
@@ -44,7 +68,7 @@ pub struct CountTable<C> {
 }
 
 impl<C: Count> CountTable<C> {
-    pub fn rows(&self) -> u64 {
+    pub fn total(&self) -> u64 {
         self.totals.iter().map(|&total| total.into()).sum()
     }
 
@@ -53,12 +77,13 @@ impl<C: Count> CountTable<C> {
         &self.counts[index * self.columns.len() + (columns.start - self.columns.start)..][..columns.len()]
     }
 
-    /// A copy with no more columns than the request asked for.
-    pub fn narrowed(&self, layout: &Layout, request: &CountRequest) -> Self {
-        let columns = layout.columns(&request.candidates);
+    /// A copy with only these columns.
+    pub(crate) fn portion(&self, columns: Range<usize>) -> CountTable<u64> {
         let mut counts = Vec::with_capacity(self.cells.len() * columns.len());
-        (0..self.cells.len()).for_each(|index| counts.extend_from_slice(self.row(index, &columns)));
-        Self { cells: self.cells.clone(), totals: self.totals.clone(), columns, counts }
+        (0..self.cells.len())
+            .for_each(|index| counts.extend(self.row(index, &columns).iter().map(|&count| count.into())));
+        let totals = self.totals.iter().map(|&total| total.into()).collect();
+        CountTable { cells: self.cells.clone(), totals, columns, counts }
     }
 
     /// The family's whole table: parents in its order, first slowest, and the child's state fastest.
@@ -78,11 +103,16 @@ impl<C: Count> CountTable<C> {
 }
 
 impl CountTable<u64> {
+    pub fn times(mut self, factor: u64) -> Self {
+        self.totals.iter_mut().chain(&mut self.counts).for_each(|count| *count *= factor);
+        self
+    }
+
     /// Adds up the answers that different shards gave to one request.
-    pub fn sum(layout: &Layout, request: &CountRequest, parts: &[&CountTable<u32>]) -> Result<Self, StatsError> {
+    pub fn sum(layout: &Layout, request: &CountRequest, parts: &[&Self]) -> Result<Self, StatsError> {
         let columns = layout.columns(&request.candidates);
         let (width, cell_count) = (columns.len(), layout.cells(&request.variables));
-        let fits = |part: &&CountTable<u32>| {
+        let fits = |part: &&Self| {
             part.columns == columns
                 && part.totals.len() == part.cells.len()
                 && part.counts.len() == part.cells.len() * width
@@ -98,9 +128,9 @@ impl CountTable<u64> {
         for part in parts {
             for (from, cell) in part.cells.iter().enumerate() {
                 let to = cells.partition_point(|other| other < cell);
-                totals[to] += u64::from(part.totals[from]);
+                totals[to] += part.totals[from];
                 let sums = counts[to * width..].iter_mut();
-                sums.zip(part.row(from, &columns)).for_each(|(sum, &count)| *sum += u64::from(count));
+                sums.zip(part.row(from, &columns)).for_each(|(sum, &count)| *sum += count);
             }
         }
         Ok(Self { cells, totals, columns, counts })

@@ -41,8 +41,16 @@ impl Family {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FamilyQuery {
     pub family: Family,
-    /// Whether to try each other variable as one more parent.
-    pub with_additions: bool,
+    pub additions: Additions,
+}
+
+/// Which of the other variables to list as one more parent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Additions {
+    None,
+    Gaining,
+    /// Those that lose too, unless they or the child have only one state.
+    All,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -57,7 +65,7 @@ pub struct Neighbourhood {
     pub score: f64,
     /// The gain from removing each parent, in the family's order.
     pub removal_gains: Vec<f64>,
-    /// Only the additions that gain, best first.
+    /// Best first.
     pub additions: Vec<Addition>,
     /// Whether an addition that might gain was skipped, because its table would be too large.
     pub held_back: bool,

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use arcwright_schema::{Schema, VariableId};
+use arcwright_schema::{Schema, StateCode, VariableId};
 
-use crate::{MAX_TABLE_CELLS, StatsError};
+use crate::{MAX_TABLE_CELLS, StatsError, View};
 
 /// Variables with at most this many states always get row bits.
 const FEW_STATES: usize = 32;
@@ -88,6 +88,14 @@ impl Layout {
     pub(crate) fn digit(&self, variables: &[VariableId], variable: VariableId) -> Digit {
         let later = &variables[variables.partition_point(|&other| other <= variable)..];
         Digit { stride: self.cells(later) as u32, states: self.states(variable) as u32 }
+    }
+
+    pub(crate) fn check_view(&self, view: &View) -> Result<(), StatsError> {
+        let is_known = |id: &VariableId| id.index() < self.variable_count();
+        let has_state = |id, state: StateCode| state == StateCode::MISSING || state.index() < self.states(id);
+        let is_sound = view.complete_in.iter().chain(&view.incomplete_in).all(is_known)
+            && view.conditions.iter().all(|it| is_known(&it.variable) && has_state(it.variable, it.state));
+        if is_sound { Ok(()) } else { Err(StatsError::Malformed("a view names an unknown variable or state")) }
     }
 
     pub(crate) fn check(&self, variables: &[VariableId]) -> Result<(), StatsError> {

@@ -6,23 +6,27 @@
 mod block;
 mod cache;
 mod count_table;
+mod counter;
 mod counting;
+mod extract;
 mod family;
 mod kernels;
 mod layout;
+mod row_set;
 mod scoring;
 mod shard;
 mod view;
 
-pub use block::{Block, MAX_BLOCK_ROWS};
+pub use block::{Block, MAX_BLOCK_ROWS, MAX_WEIGHT};
 pub use cache::StatsCache;
 pub use count_table::{Count, CountRequest, CountTable};
-pub use counting::Counter;
-pub use family::{Addition, Family, FamilyQuery, Neighbourhood};
+pub use counter::Counter;
+pub use extract::Extract;
+pub use family::{Addition, Additions, Family, FamilyQuery, Neighbourhood};
 pub use layout::Layout;
-pub use scoring::{DEFAULT_MAX_TABLE_CELLS, Score, ScoreKind, Scorer};
+pub use scoring::{DEFAULT_MAX_TABLE_CELLS, Score, ScoreKind, Scorer, Total};
 pub use shard::{MAX_SHARD_ROWS, Shard};
-pub use view::{Condition, Fold, View};
+pub use view::{Condition, Sample, View, keyed_hash, resample_count};
 
 /// No option raises the size of a family's table past this.
 pub const MAX_TABLE_CELLS: u64 = 100_000_000;

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::{Block, Layout, StatsError};
 
-/// A shard's counts are 32 bits wide.
-pub const MAX_SHARD_ROWS: u64 = u32::MAX as u64;
+/// A shard's counts are 32 bits wide, and a resample may have more rows than it has.
+pub const MAX_SHARD_ROWS: u64 = 1 << 31;
 
 pub struct Shard {
     /// Unique in this process, so that a cache can't confuse two shards.
@@ -34,7 +34,7 @@ impl Shard {
         self.rows
     }
 
-    pub fn blocks(&self) -> &[Block] {
-        &self.blocks
+    pub(crate) fn is_weighted(&self) -> bool {
+        self.blocks.iter().any(|block| block.weights().is_some())
     }
 }

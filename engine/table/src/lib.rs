@@ -14,6 +14,7 @@ mod lenient;
 mod parquet;
 mod profile;
 mod value;
+mod weights;
 mod write;
 
 pub use chunk::{Chunk, Column, MAX_CHUNK_ROWS};
@@ -25,4 +26,5 @@ pub use infer::{ChunkSource, Inferred, SchemaOptions, infer_schema};
 pub use lenient::{EncodedColumn, LenientEncoder};
 pub use profile::Profile;
 pub use value::Value;
+pub use weights::Weighting;
 pub use write::{Block, Cells, ColumnType, TableFormat, TableShape, TableWriter};

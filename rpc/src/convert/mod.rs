@@ -1,10 +1,11 @@
 //! Between the engine's types and the contract's messages.
 
 mod options;
+pub mod results;
 mod schema;
 mod statistics;
 
-pub use options::{algorithm, named_move};
+pub use options::algorithm;
 
 use crate::{Failure, Result};
 

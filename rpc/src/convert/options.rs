@@ -1,6 +1,6 @@
 //! What users choose.
 
-use arcwright_learning::{Algorithm, LearnError, Move, MoveKind};
+use arcwright_learning::{Algorithm, LearnError};
 use arcwright_model::Format;
 use arcwright_proto::v1;
 use arcwright_stats::{Score, ScoreKind};
@@ -73,22 +73,16 @@ impl Wire for Format {
 /// `None` asks for the default.
 pub fn algorithm(number: i32) -> Result<Option<Algorithm>> {
     Ok(match known("algorithm", number)? {
-        v1::Algorithm::Unspecified | v1::Algorithm::Adapt => None,
+        v1::Algorithm::Unspecified => None,
+        v1::Algorithm::Adapt => Some(Algorithm::Adapt),
+        v1::Algorithm::Tabu => Some(Algorithm::Tabu),
+        v1::Algorithm::OrderSearch => Some(Algorithm::OrderSearch),
+        v1::Algorithm::Tan => Some(Algorithm::Tan),
         v1::Algorithm::K2 => Some(Algorithm::K2),
         v1::Algorithm::Dag => Some(Algorithm::Dag),
         v1::Algorithm::K2Transfer => Some(Algorithm::K2Transfer),
         v1::Algorithm::DagTransfer => Some(Algorithm::DagTransfer),
     })
-}
-
-pub fn named_move(step: &Move, schema: &arcwright_schema::Schema) -> v1::Move {
-    let kind = match step.kind {
-        MoveKind::Remove => v1::MoveKind::Remove,
-        MoveKind::Reverse => v1::MoveKind::Reverse,
-        MoveKind::Add => v1::MoveKind::Add,
-    };
-    let arc = v1::Arc { parent: schema[step.parent].name.clone(), child: schema[step.child].name.clone() };
-    v1::Move { kind: kind.into(), arc: Some(arc), gain: step.gain }
 }
 
 impl Wire for ReadOptions {

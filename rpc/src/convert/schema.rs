@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arcwright_proto::v1;
 use arcwright_schema::{Bins, Schema, StateCode, Variable, VariableId};
-use arcwright_table::{Chunk, Piece, PieceOutput};
+use arcwright_table::{Chunk, Piece, PieceOutput, Weighting};
 
 use super::{Wire, from_wire_all, malformed, to_wire_all};
 use crate::Result;
@@ -67,6 +67,8 @@ impl Wire for ShardSpec {
             variables: to_wire_all(self.schema.variables().to_vec()),
             missing_markers: self.schema.missing_markers().to_vec(),
             bytes: self.bytes,
+            weight_column: self.weighting.map(|it| it.column as u32),
+            weight_fraction_bits: self.weighting.map_or(0, |it| it.fraction_bits),
         }
     }
 
@@ -80,6 +82,9 @@ impl Wire for ShardSpec {
             rows: message.first_row..message.end_row,
             schema: Arc::new(schema),
             bytes: message.bytes,
+            weighting: message
+                .weight_column
+                .map(|it| Weighting { column: it as usize, fraction_bits: message.weight_fraction_bits }),
         })
     }
 }

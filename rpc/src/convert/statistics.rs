@@ -1,37 +1,104 @@
 //! Views, families and counts.
 
+use std::sync::Arc;
+
+use arcwright_inference::Judgement;
+use arcwright_learning::{Completion, Selection};
+use arcwright_model::{Format, Network, read_network, write_network};
 use arcwright_proto::v1;
 use arcwright_schema::VariableId;
-use arcwright_stats::{Addition, Condition, CountRequest, CountTable, Family, FamilyQuery, Fold, Neighbourhood, View};
+use arcwright_stats::{
+    Addition, Additions, Condition, CountRequest, CountTable, Family, FamilyQuery, Neighbourhood, Sample, View,
+};
 
-use super::{Wire, from_wire_all, to_wire_all};
+use super::{Wire, from_wire_all, known, malformed, to_wire_all};
 use crate::Result;
 
 impl Wire for Condition {
-    type Message = v1::view::Condition;
+    type Message = v1::selection::Condition;
 
     fn to_wire(self) -> Self::Message {
         Self::Message { variable: self.variable.0, state: self.state.to_wire(), equal: self.equal }
     }
 
-    fn from_wire(v1::view::Condition { variable, state, equal }: Self::Message) -> Result<Self> {
+    fn from_wire(v1::selection::Condition { variable, state, equal }: Self::Message) -> Result<Self> {
         Ok(Self { variable: VariableId(variable), state: Wire::from_wire(state)?, equal })
     }
 }
 
-impl Wire for View {
-    type Message = v1::View;
+impl Wire for Sample {
+    type Message = v1::selection::Sample;
 
-    fn to_wire(self) -> v1::View {
-        let fold =
-            self.fold.map(|Fold { seed, count, index, held_out }| v1::view::Fold { seed, count, index, held_out });
-        v1::View { conditions: to_wire_all(self.conditions), complete_in: to_wire_all(self.complete_in), fold }
+    fn to_wire(self) -> Self::Message {
+        Self::Message {
+            seed: self.seed,
+            first_ticket: self.tickets.start,
+            end_ticket: self.tickets.end,
+            inside: self.inside,
+        }
     }
 
-    fn from_wire(view: v1::View) -> Result<Self> {
-        let fold =
-            view.fold.map(|v1::view::Fold { seed, count, index, held_out }| Fold { seed, count, index, held_out });
-        Ok(Self { conditions: from_wire_all(view.conditions)?, complete_in: from_wire_all(view.complete_in)?, fold })
+    fn from_wire(message: Self::Message) -> Result<Self> {
+        Ok(Self { seed: message.seed, tickets: message.first_ticket..message.end_ticket, inside: message.inside })
+    }
+}
+
+/// As our own model file.
+impl Wire for Arc<Network> {
+    type Message = String;
+
+    fn to_wire(self) -> String {
+        let mut file = Vec::new();
+        write_network(&self, Format::Json, &mut file).expect("writing to memory cannot fail");
+        String::from_utf8(file).expect("JSON is text")
+    }
+
+    fn from_wire(file: String) -> Result<Self> {
+        Ok(Arc::new(read_network(file.as_bytes(), Format::Json)?))
+    }
+}
+
+impl Wire for Completion {
+    type Message = v1::selection::Completion;
+
+    fn to_wire(self) -> Self::Message {
+        let Self { network, seed, draw_bits, run, round } = self;
+        Self::Message { network: network.to_wire(), seed, draw_bits, run, round }
+    }
+
+    fn from_wire(v1::selection::Completion { network, seed, draw_bits, run, round }: Self::Message) -> Result<Self> {
+        Ok(Self { network: Wire::from_wire(network)?, seed, draw_bits: draw_bits.min(8), run, round })
+    }
+}
+
+impl Wire for Selection {
+    type Message = v1::Selection;
+
+    fn to_wire(self) -> v1::Selection {
+        let View { conditions, complete_in, incomplete_in, samples, unweighted, resample, cache_tag } = self.view;
+        v1::Selection {
+            conditions: to_wire_all(conditions),
+            complete_in: to_wire_all(complete_in),
+            incomplete_in: to_wire_all(incomplete_in),
+            samples: to_wire_all(samples),
+            unweighted,
+            resample,
+            cache_tag,
+            completion: self.completion.map(Wire::to_wire),
+        }
+    }
+
+    fn from_wire(message: v1::Selection) -> Result<Self> {
+        let view = View {
+            conditions: from_wire_all(message.conditions)?,
+            complete_in: from_wire_all(message.complete_in)?,
+            incomplete_in: from_wire_all(message.incomplete_in)?,
+            samples: from_wire_all(message.samples)?,
+            unweighted: message.unweighted,
+            resample: message.resample,
+            cache_tag: message.cache_tag,
+        };
+        Ok(Self { view, completion: message.completion.map(Wire::from_wire).transpose()? })
     }
 }
 
@@ -39,12 +106,34 @@ impl Wire for FamilyQuery {
     type Message = v1::FamilyQuery;
 
     fn to_wire(self) -> Self::Message {
+        let additions = match self.additions {
+            Additions::None => v1::Additions::Unspecified,
+            Additions::Gaining => v1::Additions::Gaining,
+            Additions::All => v1::Additions::All,
+        };
         let parents = to_wire_all(self.family.parents().iter().copied());
-        Self::Message { child: self.family.child().0, parents, with_additions: self.with_additions }
+        Self::Message { child: self.family.child().0, parents, additions: additions.into() }
     }
 
-    fn from_wire(v1::FamilyQuery { child, parents, with_additions }: Self::Message) -> Result<Self> {
-        Ok(Self { family: Family::new(VariableId(child), parents.into_iter().map(VariableId)), with_additions })
+    fn from_wire(v1::FamilyQuery { child, parents, additions }: Self::Message) -> Result<Self> {
+        let additions = match known("choice of additions", additions)? {
+            v1::Additions::Unspecified => Additions::None,
+            v1::Additions::Gaining => Additions::Gaining,
+            v1::Additions::All => Additions::All,
+        };
+        Ok(Self { family: Family::new(VariableId(child), parents.into_iter().map(VariableId)), additions })
+    }
+}
+
+impl Wire for Judgement {
+    type Message = String;
+
+    fn to_wire(self) -> String {
+        serde_json::to_string(&self).expect("it holds only whole numbers")
+    }
+
+    fn from_wire(json: String) -> Result<Self> {
+        serde_json::from_str(&json).map_err(malformed)
     }
 }
 
@@ -79,7 +168,7 @@ impl Wire for CountRequest {
     }
 }
 
-impl Wire for CountTable<u32> {
+impl Wire for CountTable<u64> {
     type Message = v1::CountTable;
 
     fn to_wire(self) -> Self::Message {

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use arcwright_learning::{FitOptions, Statistics, fit};
 use arcwright_model::Dag;
 use arcwright_schema::{StateCode, VariableId};
-use arcwright_stats::{Condition, Family, FamilyQuery, Fold, Score, View};
+use arcwright_stats::{Additions, Condition, Family, FamilyQuery, Sample, Score, View, resample_count};
 use fastrand::Rng;
 
 use crate::data::{SCORES, Shards, Table};
@@ -19,7 +19,8 @@ fn check_neighbourhoods(rng: &mut Rng, table: &Table, shards: &Shards, score: &S
     let toggled = |parents: &BTreeSet<usize>, other: usize| parents ^ &BTreeSet::from([other]);
     for _ in 0..families {
         let family = Family::new(VariableId::new(child), parents.iter().map(|&parent| VariableId::new(parent)));
-        let answer = shards.neighbourhoods(score, &[FamilyQuery { family, with_additions: true }]).unwrap().remove(0);
+        let answer =
+            shards.neighbourhoods(score, &[FamilyQuery { family, additions: Additions::Gaining }]).unwrap().remove(0);
         let expected = family_score(table, score, child, &parents);
         assert!((answer.score - expected).abs() < tolerance, "{score:?}: {} is not {expected}", answer.score);
         assert!(answer.additions.is_sorted_by(|a, b| a.gain >= b.gain));
@@ -79,12 +80,13 @@ fn a_view_counts_as_a_copy_of_its_rows_would() {
         let missing = StateCode::MISSING.0;
         (0..200).for_each(|_| table.columns[1][rng.usize(..2000)] = missing);
         let (state, equal) = (rng.u16(..3), rng.bool());
-        let fold = Fold { seed, count: 3, index: rng.u32(..3), held_out: rng.bool() };
+        let fold = Sample { inside: rng.bool(), ..Sample::fold(seed, rng.u32(..3), 3) };
         let mut shards = Shards::random(rng, &table);
-        shards.view = View {
+        shards.selection.view = View {
             conditions: vec![Condition { variable: VariableId(2), state: StateCode(state), equal }],
             complete_in: vec![VariableId(1)],
-            fold: Some(fold),
+            samples: vec![fold.clone()],
+            ..View::default()
         };
         let kept = |&row: &usize| {
             (table.columns[2][row] == state) == equal && table.columns[1][row] != missing && fold.contains(row as u64)
@@ -111,4 +113,29 @@ fn tables_are_smoothed_relative_frequencies() {
             assert!((probability - (matching as f64 + added) / (rows().count() as f64 + 3.0 * added)).abs() < 1e-15);
         }
     }
+}
+
+#[test]
+fn weights_and_resamples_count_as_repeated_rows_would() {
+    for seed in 0..24 {
+        let rng = &mut Rng::with_seed(seed);
+        let table = Table::random(rng, &[2, 3, 5, 40, 2, 200], 300);
+        let heaviest = [1, 4, 90][seed as usize % 3];
+        let weights: Vec<u32> = (0..300).map(|_| if heaviest == 1 { 1 } else { rng.u32(..heaviest) }).collect();
+        let mut shards = Shards::weighted(rng, &table, (heaviest > 1).then_some(&weights));
+        shards.selection.view.resample = (seed % 2 == 0).then_some(seed);
+        let times =
+            |row: usize| weights[row] * shards.view().resample.map_or(1, |seed| resample_count(seed, row as u64));
+        let rows: Vec<usize> = (0..300).flat_map(|row| vec![row; times(row) as usize]).collect();
+        let score = Score { kind: SCORES[seed as usize / 4], ..Score::default() };
+        check_neighbourhoods(rng, &table.picked(&[0, 1, 2, 3, 4, 5], &rows), &shards, &score, 4);
+    }
+}
+
+#[test]
+fn a_resample_takes_each_row_a_poisson_number_of_times() {
+    let counts: Vec<f64> = (0..200_000).map(|row| resample_count(3, row).into()).collect();
+    let mean = |term: fn(&f64) -> f64| counts.iter().map(term).sum::<f64>() / 200_000.0;
+    assert!((mean(|count| *count) - 1.0).abs() < 0.01 && (mean(|count| (count - 1.0).powi(2)) - 1.0).abs() < 0.02);
+    assert!((mean(|count| f64::from(*count == 0.0)) - (-1f64).exp()).abs() < 0.005);
 }

@@ -1,11 +1,13 @@
 //! Random tables, and their statistics from one shard or summed over several.
 
-use std::cell::Cell;
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use arcwright_learning::{LearnError, Statistics};
-use arcwright_schema::{Schema, Variable};
+use arcwright_inference::Judgement;
+use arcwright_learning::{LearnError, Selection, Statistics};
+use arcwright_model::Network;
+use arcwright_schema::{Schema, Variable, VariableId};
 use arcwright_stats::*;
 use fastrand::Rng;
 
@@ -53,19 +55,26 @@ impl Table {
     }
 }
 
+/// The engine's counting, without a worker. It cannot draw or judge; the program's tests cover those.
+#[derive(Clone)]
 pub struct Shards {
     schema: Arc<Schema>,
     layout: Arc<Layout>,
-    shards: Vec<Shard>,
-    pub cache: StatsCache,
-    pub view: View,
+    shards: Arc<Vec<Shard>>,
+    cache: Arc<StatsCache>,
+    concurrency: usize,
+    pub selection: Selection,
     pub batch: usize,
-    pub rounds: Cell<usize>,
+    pub rounds: Arc<AtomicUsize>,
 }
 
 impl Shards {
-    /// The cache's size, the blocks, the shards and the look-ahead are random: none may change a result.
+    /// The cache's size, the blocks, the shards, the threads and the look-ahead are random: none may change a result.
     pub fn random(rng: &mut Rng, table: &Table) -> Self {
+        Self::weighted(rng, table, None)
+    }
+
+    pub fn weighted(rng: &mut Rng, table: &Table, weights: Option<&[u32]>) -> Self {
         // Claiming a huge dataset denies bits to the variables with many states.
         let layout = Arc::new(Layout::new(&table.schema, [table.rows() as u64, 1 << 40][rng.usize(..2)]));
         let mut blocks: Vec<Vec<Block>> = (0..[1, 1, 2, 3][rng.usize(..4)]).map(|_| Vec::new()).collect();
@@ -77,27 +86,24 @@ impl Shards {
                 Ok::<_, Infallible>(())
             });
             let shard = rng.usize(..blocks.len());
-            blocks[shard].push(block.unwrap());
+            blocks[shard].push(block.unwrap().with_weights(weights.map(|all| all[start..start + rows].to_vec())));
             start += rows;
         }
         Self {
             schema: table.schema.clone(),
-            shards: blocks.into_iter().map(|blocks| Shard::new(layout.clone(), blocks).unwrap()).collect(),
+            shards: Arc::new(blocks.into_iter().map(|blocks| Shard::new(layout.clone(), blocks).unwrap()).collect()),
             layout,
-            cache: StatsCache::new([0, 20_000, 1 << 28][rng.usize(..3)]),
-            view: View::default(),
+            cache: Arc::new(StatsCache::new([0, 20_000, 1 << 28][rng.usize(..3)])),
+            concurrency: rng.usize(1..4),
+            selection: Selection::default(),
             batch: [1, 3, 1000][rng.usize(..3)],
-            rounds: Cell::new(0),
+            rounds: Arc::default(),
         }
     }
 
-    fn count(&self, shard: &Shard, request: &CountRequest) -> Result<Arc<CountTable<u32>>, StatsError> {
-        Counter::new(shard, &self.view, &self.cache)?.count(request)
-    }
-
     fn summed(&self, request: &CountRequest) -> Result<CountTable<u64>, StatsError> {
-        let part = |shard| Ok(self.count(shard, request)?.narrowed(&self.layout, request));
-        let parts: Vec<_> = self.shards.iter().map(part).collect::<Result<_, StatsError>>()?;
+        let part = |shard| Counter::new(shard, self.view(), &self.cache)?.table(request);
+        let parts: Vec<_> = self.shards.iter().map(part).collect::<Result<_, _>>()?;
         CountTable::sum(&self.layout, request, &parts.iter().collect::<Vec<_>>())
     }
 }
@@ -109,27 +115,53 @@ impl Statistics for Shards {
         &self.schema
     }
 
+    fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    fn select(&self, selection: Selection) -> Result<Self, LearnError> {
+        Ok(Self { selection, ..self.clone() })
+    }
+
     fn rows(&self) -> u64 {
-        self.summed(&CountRequest::totals(Vec::new())).unwrap().rows()
+        self.summed(&CountRequest::totals(Vec::new())).unwrap().total()
+    }
+
+    fn weight(&self) -> f64 {
+        self.rows() as f64
     }
 
     fn neighbourhoods(&self, score: &Score, queries: &[FamilyQuery]) -> Result<Vec<Neighbourhood>, LearnError> {
-        self.rounds.set(self.rounds.get() + 1);
-        let scorer = Scorer::new(&self.layout, *score, self.rows())?;
+        self.rounds.fetch_add(1, Ordering::Relaxed);
+        let scorer = Scorer::new(&self.layout, *score, Total { count: self.rows(), fraction_bits: 0 })?;
         let answer = |query| match &self.shards[..] {
-            [shard] => scorer.neighbourhood(query, |_, request| self.count(shard, request)),
+            [shard] => Counter::new(shard, self.view(), &self.cache)?.neighbourhood(&scorer, query, || Ok(())),
             _ => scorer.neighbourhood(query, |_, request| self.summed(request)),
         };
         Ok(queries.iter().map(answer).collect::<Result<_, _>>()?)
     }
 
-    fn family_counts(&self, families: &[Family]) -> Result<Vec<Vec<u64>>, LearnError> {
-        let dense =
-            |family: &Family| Ok(self.summed(&CountRequest::totals(family.variables()))?.dense(&self.layout, family));
+    fn family_counts(&self, families: &[Family]) -> Result<Vec<Vec<f64>>, LearnError> {
+        let dense = |family: &Family| {
+            let counts = self.summed(&CountRequest::totals(family.variables()))?.dense(&self.layout, family);
+            Ok(counts.into_iter().map(|count| count as f64).collect())
+        };
         families.iter().map(dense).collect()
+    }
+
+    fn judge(&self, _: &Arc<Network>, _: Option<VariableId>) -> Result<Judgement, LearnError> {
+        unreachable!("no test here judges")
     }
 
     fn preferred_batch(&self) -> usize {
         self.batch
+    }
+
+    fn concurrency(&self) -> usize {
+        self.concurrency
+    }
+
+    fn proceed(&self) -> Result<(), LearnError> {
+        Ok(())
     }
 }

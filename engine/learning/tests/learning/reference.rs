@@ -35,6 +35,7 @@ pub fn family_score(table: &Table, score: &Score, child: usize, parents: &BTreeS
         ScoreKind::LogLikelihood => likelihood,
         ScoreKind::Aic => likelihood - score.penalty * q * (r - 1.0),
         ScoreKind::Bic => likelihood - score.penalty * (table.rows() as f64).ln() / 2.0 * q * (r - 1.0),
+        ScoreKind::Flat => dirichlet(1.0 / r),
         ScoreKind::K2 => dirichlet(1.0),
         ScoreKind::Bdeu => dirichlet(score.equivalent_sample_size / (r * q)),
         ScoreKind::Bds => dirichlet(score.equivalent_sample_size / (r * counts.len() as f64)),
@@ -48,16 +49,29 @@ enum Kind {
     Add,
 }
 
+type FamilyScore<'a> = dyn Fn(usize, &BTreeSet<usize>) -> f64 + 'a;
+
 pub struct Learner<'a> {
     table: &'a Table,
     score: Score,
     max_parents: usize,
+    other_score: Option<&'a FamilyScore<'a>>,
     known: RefCell<BTreeMap<(usize, BTreeSet<usize>), f64>>,
 }
 
 impl<'a> Learner<'a> {
     pub fn new(table: &'a Table, score: Score, max_parents: Option<usize>) -> Self {
-        Self { table, score, max_parents: max_parents.unwrap_or(usize::MAX), known: RefCell::default() }
+        Self {
+            table,
+            score,
+            max_parents: max_parents.unwrap_or(usize::MAX),
+            other_score: None,
+            known: RefCell::default(),
+        }
+    }
+
+    pub fn scoring_by(self, family: &'a FamilyScore<'a>) -> Self {
+        Self { other_score: Some(family), ..self }
     }
 
     pub fn empty(&self) -> Graph {
@@ -66,7 +80,10 @@ impl<'a> Learner<'a> {
 
     pub fn score(&self, graph: &Graph) -> f64 {
         let family = |(child, parents): (usize, &BTreeSet<usize>)| {
-            let compute = || family_score(self.table, &self.score, child, parents);
+            let compute = || {
+                self.other_score
+                    .map_or_else(|| family_score(self.table, &self.score, child, parents), |it| it(child, parents))
+            };
             *self.known.borrow_mut().entry((child, parents.clone())).or_insert_with(compute)
         };
         graph.iter().enumerate().map(family).sum()
@@ -136,7 +153,11 @@ impl<'a> Learner<'a> {
     }
 
     pub fn dag(&self) -> Graph {
-        let mut current = self.empty();
+        self.climb(&self.empty())
+    }
+
+    pub fn climb(&self, start: &Graph) -> Graph {
+        let mut current = start.clone();
         while let Some(better) = self.best_neighbour(&current, |_, _, _| true) {
             current = better;
         }

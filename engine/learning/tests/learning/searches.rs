@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use arcwright_learning::{Algorithm, Found, SearchOptions, search};
+use arcwright_learning::{Algorithm, Event, LearnOptions, Learned, Move, learn};
 use arcwright_model::{ArcList, Structure};
 use arcwright_stats::Score;
 use fastrand::Rng;
@@ -10,26 +10,30 @@ use crate::reference::{Graph, Learner};
 
 const ALGORITHMS: [Algorithm; 4] = [Algorithm::K2, Algorithm::Dag, Algorithm::K2Transfer, Algorithm::DagTransfer];
 
-fn name(table: &Table, column: usize) -> String {
+pub fn name(table: &Table, column: usize) -> String {
     table.schema.variables()[column].name.clone()
 }
 
-fn named_arcs(table: &Table, graph: &Graph) -> BTreeSet<(String, String)> {
+pub fn named_arcs(table: &Table, graph: &Graph) -> BTreeSet<(String, String)> {
     let arcs = graph.iter().enumerate().flat_map(|(child, parents)| parents.iter().map(move |&parent| (parent, child)));
     arcs.map(|(parent, child)| (name(table, parent), name(table, child))).collect()
 }
 
-fn graph_of(table: &Table, found: &Found) -> Graph {
-    table.schema.ids().map(|child| found.dag.parents(child).iter().map(|parent| parent.index()).collect()).collect()
+pub fn graph_of(table: &Table, found: &Learned) -> Graph {
+    table
+        .schema
+        .ids()
+        .map(|child| found.network.dag().parents(child).iter().map(|parent| parent.index()).collect())
+        .collect()
 }
 
-fn shuffled(rng: &mut Rng, count: usize) -> Vec<usize> {
+pub fn shuffled(rng: &mut Rng, count: usize) -> Vec<usize> {
     let mut order: Vec<usize> = (0..count).collect();
     rng.shuffle(&mut order);
     order
 }
 
-fn random_source(rng: &mut Rng, learner: &Learner) -> Graph {
+pub fn random_source(rng: &mut Rng, learner: &Learner) -> Graph {
     let mut graph = learner.empty();
     for _ in 0..25 {
         let mut next = graph.clone();
@@ -41,8 +45,19 @@ fn random_source(rng: &mut Rng, learner: &Learner) -> Graph {
     graph
 }
 
-fn options(table: &Table, algorithm: Algorithm, order: &[usize], source: &Graph) -> SearchOptions {
-    let mut options = SearchOptions::new(algorithm);
+/// The result, and the moves that led to it.
+pub fn run(shards: &Shards, options: &LearnOptions) -> (Learned, Vec<Move>) {
+    let mut moves = Vec::new();
+    let learned = learn(shards, options, &mut |event| {
+        if let Event::Move(step) = event {
+            moves.push(*step);
+        }
+    });
+    (learned.unwrap(), moves)
+}
+
+fn options(table: &Table, algorithm: Algorithm, order: &[usize], source: &Graph) -> LearnOptions {
+    let mut options = LearnOptions::new(algorithm);
     if matches!(algorithm, Algorithm::K2 | Algorithm::K2Transfer) {
         options.order = order.iter().map(|&column| name(table, column)).collect();
     }
@@ -68,10 +83,12 @@ fn each_search_follows_its_slide_whatever_the_order_of_rows_and_columns() {
         let expected =
             [learner.k2(&order), learner.dag(), learner.k2_transfer(&order, &source), learner.dag_transfer(&source)];
         for (algorithm, expected) in ALGORITHMS.into_iter().zip(expected) {
-            let options = SearchOptions { score, max_parents, ..options(&table, algorithm, &order, &source) };
+            let mut options =
+                LearnOptions { score: Some(score), max_parents, ..options(&table, algorithm, &order, &source) };
+            options.fit.max_table_cells = score.max_table_cells;
             let [found, found_mixed] = [&table, &mixed].map(|table| {
-                let found = search(&Shards::random(rng, table), &options, &mut |_| ()).unwrap();
-                (named_arcs(table, &graph_of(table, &found)), found.score, found.steps)
+                let (found, moves) = run(&Shards::random(rng, table), &options);
+                (named_arcs(table, &graph_of(table, &found)), found.score, moves.len())
             });
             assert_eq!(found.0, named_arcs(&table, &expected), "seed {seed}, {algorithm:?}");
             assert!((found.1 - learner.score(&expected)).abs() < 1e-7, "seed {seed}, {algorithm:?}");
@@ -85,10 +102,10 @@ fn looking_ahead_saves_rounds_and_changes_no_move() {
     let rng = &mut Rng::with_seed(5);
     let table = Table::random(rng, &[3; 150], 1500);
     let [(moves, rounds), (moves_ahead, rounds_ahead)] = [1, 1000].map(|batch| {
-        let (mut shards, mut moves) = (Shards::random(rng, &table), Vec::new());
+        let mut shards = Shards::random(rng, &table);
         shards.batch = batch;
-        search(&shards, &SearchOptions::new(Algorithm::Dag), &mut |step| moves.push(*step)).unwrap();
-        (moves, shards.rounds.get())
+        let (_, moves) = run(&shards, &LearnOptions::new(Algorithm::Dag));
+        (moves, shards.rounds.load(std::sync::atomic::Ordering::Relaxed))
     });
     assert_eq!(moves, moves_ahead);
     assert!(rounds_ahead < rounds && 5 * rounds_ahead < moves.len(), "{rounds_ahead} rounds for {} moves", moves.len());
@@ -103,10 +120,9 @@ fn a_source_family_beyond_a_limit_keeps_its_useful_parent() {
     for (parents, max_parents) in [(30..36, Some(1)), (0..70, None)] {
         let mut source = vec![BTreeSet::new(); 71];
         source[70] = parents.collect();
-        let mut options = SearchOptions { max_parents, ..options(&table, Algorithm::DagTransfer, &[], &source) };
-        options.score.max_table_cells = 256;
-        let mut moves = Vec::new();
-        let found = search(&Shards::random(rng, &table), &options, &mut |step| moves.push(*step)).unwrap();
+        let mut options = LearnOptions { max_parents, ..options(&table, Algorithm::DagTransfer, &[], &source) };
+        options.fit.max_table_cells = 256;
+        let (found, moves) = run(&Shards::random(rng, &table), &options);
         assert_eq!(graph_of(&table, &found)[70], BTreeSet::from([33]));
         assert!(!moves.iter().any(|step| (step.parent.0, step.child.0) == (33, 70)), "the arc was never lost");
         assert!(found.notices.iter().any(|notice| notice.contains("least useful")));

@@ -11,6 +11,15 @@ use crate::{ArcList, ModelError, Network};
 const HEADERS: [[&str; 2]; 2] = [["parent", "child"], ["from", "to"]];
 
 pub(super) fn read(text: &str) -> Result<ArcList, ModelError> {
+    ArcList::from_entries(entries(text)?)
+}
+
+/// The `(parent, child)` pairs of a list of arcs, which need not be acyclic.
+pub fn read_arcs(bytes: &[u8]) -> Result<Vec<(String, String)>, ModelError> {
+    Ok(entries(super::text_of(bytes)?)?.into_iter().filter_map(|(parent, child)| Some((parent?, child))).collect())
+}
+
+fn entries(text: &str) -> Result<Vec<(Option<String>, String)>, ModelError> {
     for delimiter in *b",;\t" {
         let mut reader = ReaderBuilder::new();
         reader.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::All);
@@ -20,7 +29,7 @@ pub(super) fn read(text: &str) -> Result<ArcList, ModelError> {
         let column = |name| header.iter().position(|cell| cell.eq_ignore_ascii_case(name));
         if let Some(columns) = HEADERS.iter().find_map(|[parent, child]| column(parent).zip(column(child))) {
             let entries = rows.map(|row| entry(text, &row.map_err(unreadable)?, header.len(), columns));
-            return ArcList::from_entries(entries.collect::<Result<Vec<_>, _>>()?);
+            return entries.collect();
         }
     }
     Err(error_at(text, 0, "a list of arcs must start with the header `parent,child` or `from,to`"))

@@ -9,6 +9,8 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+pub use arcs::read_arcs;
+
 use crate::{ModelError, Network, Structure};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

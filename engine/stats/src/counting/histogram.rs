@@ -2,42 +2,41 @@
 
 use arcwright_schema::VariableId;
 
-use super::Counter;
+use super::Tally;
 use super::selection::{cell_of_each_row, slot_of_each_cell};
-use crate::{CountRequest, CountTable, kernels};
+use crate::row_set::RowSet;
+use crate::{Count, CountRequest, CountTable, kernels};
 
-impl Counter<'_> {
-    pub(super) fn histogram(&self, request: &CountRequest) -> CountTable<u32> {
+impl<C: Count> Tally<'_, C> {
+    pub(super) fn histogram(&self, request: &CountRequest) -> CountTable<C> {
         let CountRequest { variables, candidates } = request;
         let (cells, totals) = match self.cached_totals(variables) {
             Some(table) => (table.cells.clone(), table.totals.clone()),
             None => self.count_totals(variables),
         };
         let columns = self.layout.columns(candidates);
-        let mut table = CountTable { counts: vec![0; cells.len() * columns.len()], cells, totals, columns };
+        let mut table = CountTable { counts: vec![C::default(); cells.len() * columns.len()], cells, totals, columns };
         if !table.counts.is_empty() {
             self.count_candidates(variables, &self.layout.candidates()[candidates.clone()], &mut table);
         }
         table
     }
 
-    fn count_totals(&self, variables: &[VariableId]) -> (Vec<u32>, Vec<u32>) {
-        self.note_scanned(self.shard.rows());
+    fn count_totals(&self, variables: &[VariableId]) -> (Vec<u32>, Vec<C>) {
         let cell_count = self.layout.cells(variables);
-        let totals = self.sum_over_blocks(cell_count + 1, |block, mask, totals| match variables {
-            [] => totals[0] += mask.iter().map(|word| word.count_ones()).sum::<u32>(),
-            _ => tally(&cell_of_each_row(self.layout, variables, block, mask), totals),
+        let totals = self.sum_over_blocks(cell_count + 1, |block, rows, totals| match variables {
+            [] => totals[0] += C::from_wide(rows.total()),
+            _ => self.tally(&cell_of_each_row(self.layout, variables, block, &rows.mask), rows, totals),
         });
-        (0..).zip(totals).take(cell_count).filter(|&(_, total)| total > 0).unzip()
+        (0..).zip(totals).take(cell_count).filter(|&(_, total)| total.into() > 0).unzip()
     }
 
-    fn count_candidates(&self, variables: &[VariableId], candidates: &[VariableId], table: &mut CountTable<u32>) {
-        self.note_scanned(self.shard.rows());
+    fn count_candidates(&self, variables: &[VariableId], candidates: &[VariableId], table: &mut CountTable<C>) {
         let slots = slot_of_each_cell(self.layout.cells(variables), &table.cells);
         // Each candidate has a histogram by slot and state. The extra slot takes the rows that are out of view.
         let size = |&id: &VariableId| (table.cells.len() + 1) * self.layout.states(id);
-        let histograms = self.sum_over_blocks(candidates.iter().map(size).sum(), |block, mask, mut histograms| {
-            let mut row_slots = cell_of_each_row(self.layout, variables, block, mask);
+        let histograms = self.sum_over_blocks(candidates.iter().map(size).sum(), |block, rows, mut histograms| {
+            let mut row_slots = cell_of_each_row(self.layout, variables, block, &rows.mask);
             row_slots.iter_mut().for_each(|cell| *cell = slots[*cell as usize]);
             let mut keys = row_slots.clone();
             for id in candidates {
@@ -46,7 +45,7 @@ impl Counter<'_> {
                 keys.copy_from_slice(&row_slots);
                 let planes: Vec<_> = block.weighted_planes(*id, 1).collect();
                 kernels::add_planes(&mut keys, self.layout.states(*id) as u32, &planes);
-                tally(&keys, histogram);
+                self.tally(&keys, rows, histogram);
             }
         });
         let (mut start, mut column) = (0, 0);
@@ -59,8 +58,14 @@ impl Counter<'_> {
             (start, column) = (start + size(id), column + states - 1);
         }
     }
-}
 
-fn tally(keys: &[u32], histogram: &mut [u32]) {
-    keys.iter().for_each(|&key| histogram[key as usize] += 1);
+    fn tally(&self, keys: &[u32], rows: &RowSet, histogram: &mut [C]) {
+        self.note_scanned(keys.len());
+        match &rows.weights {
+            None => keys.iter().for_each(|&key| histogram[key as usize] += C::from(1)),
+            Some(weights) => {
+                keys.iter().zip(weights).for_each(|(&key, &weight)| histogram[key as usize] += C::from(weight))
+            }
+        }
+    }
 }

@@ -1,55 +1,60 @@
-//! Answers requests for counts on one shard, from the cache where it can.
+//! Makes count tables from one shard's rows, or from the cache where it can.
 
+mod adding;
 mod histogram;
 mod refine;
 mod selection;
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use arcwright_schema::{StateCode, VariableId};
+use arcwright_schema::VariableId;
 use rayon::prelude::*;
 
-use crate::cache::{Masks, Scope};
-use crate::{Block, CountRequest, CountTable, Layout, Shard, StatsCache, StatsError, View};
+use crate::cache::Scope;
+use crate::row_set::RowSet;
+use crate::{Block, Count, CountRequest, CountTable, Layout, Shard, StatsCache, StatsError, View};
 
 /// A family's candidates are requested in runs, so that no table holds many more counts than this.
 pub(crate) const MAX_TABLE_COUNTS: usize = 1 << 22;
 
-type Table = Arc<CountTable<u32>>;
+type Table<C> = Arc<CountTable<C>>;
 
 /// Counts the rows of one view of a shard.
-pub struct Counter<'a> {
+pub(crate) struct Tally<'a, C> {
+    pub layout: &'a Layout,
     shard: &'a Shard,
-    layout: &'a Layout,
     cache: &'a StatsCache,
     scope: Arc<Scope>,
-    masks: Arc<Masks>,
+    /// One for each block.
+    row_sets: Arc<Vec<RowSet>>,
     rows_scanned: AtomicU64,
+    width: PhantomData<C>,
 }
 
-impl<'a> Counter<'a> {
-    pub fn new(shard: &'a Shard, view: &View, cache: &'a StatsCache) -> Result<Self, StatsError> {
-        let layout = &*shard.layout;
-        let known = |id: &VariableId| id.index() < layout.variable_count();
-        let has_state = |id, state: StateCode| state == StateCode::MISSING || state.index() < layout.states(id);
-        if !view.complete_in.iter().all(known)
-            || !view.conditions.iter().all(|it| known(&it.variable) && has_state(it.variable, it.state))
-        {
-            return Err(StatsError::Malformed("a view names an unknown variable or state"));
+impl<'a, C: Count> Tally<'a, C> {
+    pub fn new(shard: &'a Shard, view: &View, cache: &'a StatsCache) -> Self {
+        let scope = Scope::new(shard, view);
+        let select = || shard.blocks.par_iter().map(|block| RowSet::new(block, view)).collect::<Vec<_>>();
+        let row_sets = cache.get_or_make(&scope, None, select, |sets| sets.iter().map(RowSet::memory_bytes).sum());
+        Self {
+            layout: &shard.layout,
+            shard,
+            cache,
+            scope,
+            row_sets,
+            rows_scanned: AtomicU64::new(0),
+            width: PhantomData,
         }
-        let scope = Arc::new(Scope { shard: shard.id, view: view.clone() });
-        let masks = cache.masks(&scope, || shard.blocks.par_iter().map(|block| block.mask(view)).collect());
-        Ok(Self { shard, layout, cache, scope, masks, rows_scanned: AtomicU64::new(0) })
     }
 
-    /// How many rows have been read so far. An answer from the cache reads none.
     pub fn rows_scanned(&self) -> u64 {
         self.rows_scanned.load(Ordering::Relaxed)
     }
 
     /// The table may have more columns than were asked for.
-    pub fn count(&self, request: &CountRequest) -> Result<Table, StatsError> {
+    pub fn count(&self, request: &CountRequest) -> Result<Table<C>, StatsError> {
         let CountRequest { variables, candidates } = request;
         self.layout.check(variables)?;
         if candidates.start > candidates.end || candidates.end > self.layout.variable_count() {
@@ -68,11 +73,11 @@ impl<'a> Counter<'a> {
         })
     }
 
-    fn by_histogram(&self, request: &CountRequest) -> Table {
+    fn by_histogram(&self, request: &CountRequest) -> Table<C> {
         self.cached(request.clone(), || self.histogram(request))
     }
 
-    fn by_bits(&self, variables: &[VariableId]) -> Table {
+    fn by_bits(&self, variables: &[VariableId]) -> Table<C> {
         self.cached(self.bits_request(variables), || self.refine(variables))
     }
 
@@ -80,37 +85,34 @@ impl<'a> Counter<'a> {
         CountRequest { variables: variables.to_vec(), candidates: self.layout.bit_candidates() }
     }
 
-    fn cached_bits(&self, variables: &[VariableId]) -> Option<Table> {
-        self.cache.table(&self.scope, self.bits_request(variables))
+    fn cached_bits(&self, variables: &[VariableId]) -> Option<Table<C>> {
+        self.cache.get(&self.scope, Some(self.bits_request(variables)))
     }
 
-    /// Two threads may count one table at once. Waiting instead could deadlock a pool that steals work.
-    fn cached(&self, request: CountRequest, count: impl FnOnce() -> CountTable<u32>) -> Table {
-        self.cache.table(&self.scope, request.clone()).unwrap_or_else(|| {
-            let table = Arc::new(count());
-            self.cache.keep(&self.scope, request, table.clone());
-            table
-        })
+    fn cached(&self, request: CountRequest, count: impl FnOnce() -> CountTable<C>) -> Table<C> {
+        self.cache.get_or_make(&self.scope, Some(request), count, CountTable::memory_bytes)
     }
 
-    fn note_scanned(&self, rows: u64) {
-        self.rows_scanned.fetch_add(rows, Ordering::Relaxed);
+    fn note_scanned(&self, rows: usize) {
+        self.rows_scanned.fetch_add(rows as u64, Ordering::Relaxed);
     }
 
-    /// Has each block, with its rows in the view, add to `length` counts.
-    fn sum_over_blocks(&self, length: usize, add: impl Fn(&Block, &[u64], &mut [u32]) + Sync) -> Vec<u32> {
+    /// Has each block that has rows in the view add to `length` counts.
+    fn sum_over_blocks(&self, length: usize, add: impl Fn(&Block, &RowSet, &mut [C]) + Sync) -> Vec<C> {
         // Each share needs counts of its own, so it must have enough blocks to be worth them.
         let blocks = &self.shard.blocks;
         let share = (blocks.len() / (2 * rayon::current_num_threads())).max(2 + length / 16_384);
-        let shares = blocks.par_chunks(share).zip(self.masks.par_chunks(share)).map(|(blocks, masks)| {
-            let mut counts = vec![0; length];
-            blocks.iter().zip(masks).for_each(|(block, mask)| add(block, mask, &mut counts));
+        let shares = blocks.par_chunks(share).zip(self.row_sets.par_chunks(share)).map(|(blocks, row_sets)| {
+            let mut counts = vec![C::default(); length];
+            for (block, rows) in blocks.iter().zip(row_sets).filter(|(_, rows)| !rows.is_empty()) {
+                add(block, rows, &mut counts);
+            }
             counts
         });
         let sum = shares.reduce_with(|mut sums, counts| {
             sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
             sums
         });
-        sum.unwrap_or_else(|| vec![0; length])
+        sum.unwrap_or_else(|| vec![C::default(); length])
     }
 }

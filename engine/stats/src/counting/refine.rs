@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use arcwright_schema::VariableId;
 
+use super::adding::RowAdder;
 use super::selection::Selection;
-use super::{Counter, Table};
-use crate::kernels::{STRIP_COLUMNS, StripScratch};
-use crate::{CountRequest, CountTable};
+use super::{Table, Tally};
+use crate::{Count, CountRequest, CountTable};
 
 /// The rows of one cell of the coarser table in which the added variable has one state.
 #[derive(Clone, Copy)]
@@ -19,11 +19,11 @@ struct Part {
     cell: u32,
     coarse_index: usize,
     state: u32,
-    total: u32,
+    total: u64,
 }
 
-impl Counter<'_> {
-    pub(super) fn refine(&self, variables: &[VariableId]) -> CountTable<u32> {
+impl<C: Count> Tally<'_, C> {
+    pub(super) fn refine(&self, variables: &[VariableId]) -> CountTable<C> {
         let Some(&fewest_states) = variables.iter().min_by_key(|&&id| self.layout.position(id)) else {
             return self.whole_view();
         };
@@ -32,7 +32,7 @@ impl Counter<'_> {
             (added, coarse, parts)
         });
         let (added, coarse, parts) = cheapest_cached
-            .min_by_key(|(_, _, parts)| by_coarse_cell(parts).map(rest).sum::<u32>())
+            .min_by_key(|(_, _, parts)| by_coarse_cell(parts).map(rest).sum::<u64>())
             .unwrap_or_else(|| {
                 let coarse = self.by_bits(&without(variables, fewest_states));
                 let parts = self.split(variables, fewest_states, &coarse);
@@ -43,7 +43,7 @@ impl Counter<'_> {
     }
 
     /// The joint counts alone, if they follow from the cache.
-    pub(super) fn cached_totals(&self, variables: &[VariableId]) -> Option<Table> {
+    pub(super) fn cached_totals(&self, variables: &[VariableId]) -> Option<Table<C>> {
         self.cached_bits(variables).or_else(|| {
             let (added, coarse) = self.cached_coarser(variables).next()?;
             let (cells, totals) = sorted_cells(&self.split(variables, added, &coarse));
@@ -52,22 +52,21 @@ impl Counter<'_> {
     }
 
     /// The cached tables that lack one of the variables, and hold its counts.
-    fn cached_coarser(&self, variables: &[VariableId]) -> impl Iterator<Item = (VariableId, Table)> {
+    fn cached_coarser(&self, variables: &[VariableId]) -> impl Iterator<Item = (VariableId, Table<C>)> {
         let with_bits =
             variables.iter().filter(|&&id| self.layout.bit_candidates().contains(&self.layout.position(id)));
         with_bits.filter_map(|&id| Some((id, self.cached_bits(&without(variables, id))?)))
     }
 
-    fn whole_view(&self) -> CountTable<u32> {
+    fn whole_view(&self) -> CountTable<C> {
         let totals = self.by_histogram(&CountRequest::totals(Vec::new()));
-        self.note_scanned(totals.rows());
         let counts = self.count_cells(&[], &totals.cells);
         let columns = self.layout.columns(&self.layout.bit_candidates());
         CountTable { cells: totals.cells.clone(), totals: totals.totals.clone(), columns, counts }
     }
 
     /// The parts that occur, in the order of the coarser table.
-    fn split(&self, variables: &[VariableId], added: VariableId, coarse: &Table) -> Vec<Part> {
+    fn split(&self, variables: &[VariableId], added: VariableId, coarse: &Table<C>) -> Vec<Part> {
         let position = self.layout.position(added);
         let candidates = position..position + 1;
         let columns = self.layout.columns(&candidates);
@@ -78,9 +77,9 @@ impl Counter<'_> {
         let digit = self.layout.digit(variables, added);
         let mut parts = Vec::new();
         for (coarse_index, (&cell, &total)) in sizes.cells.iter().zip(&sizes.totals).enumerate() {
-            let counts = sizes.row(coarse_index, &columns);
-            let last = total - counts.iter().sum::<u32>();
-            let occurring = (0..).zip(counts.iter().copied().chain([last])).filter(|&(_, total)| total > 0);
+            let counts = sizes.row(coarse_index, &columns).iter().map(|&count| count.into());
+            let last = total.into() - counts.clone().sum::<u64>();
+            let occurring = (0..).zip(counts.chain([last])).filter(|&(_, total)| total > 0);
             parts.extend(occurring.map(|(state, total)| Part {
                 cell: digit.insert(cell, state),
                 coarse_index,
@@ -95,25 +94,24 @@ impl Counter<'_> {
         &self,
         variables: &[VariableId],
         parts: &[Part],
-        coarse: &CountTable<u32>,
-        marginal: Option<&CountTable<u32>>,
-    ) -> CountTable<u32> {
+        coarse: &CountTable<C>,
+        marginal: Option<&CountTable<C>>,
+    ) -> CountTable<C> {
         let costliest = marginal.and_then(|_| by_coarse_cell(parts).max_by_key(|siblings| rest(siblings)));
         let spared = costliest.map(|siblings| siblings[0].coarse_index);
         let families = || by_coarse_cell(parts).filter(|siblings| Some(siblings[0].coarse_index) != spared);
         let counted: Vec<Part> = families().flat_map(all_but_largest).collect();
-        self.note_scanned(counted.iter().map(|part| u64::from(part.total)).sum());
         let direct = self.count_cells(variables, &counted.iter().map(|part| part.cell).collect::<Vec<_>>());
 
         let (cells, totals) = sorted_cells(parts);
         let (columns, width) = (coarse.columns.clone(), coarse.columns.len());
-        let mut counts = vec![0; cells.len() * width];
+        let mut counts = vec![C::default(); cells.len() * width];
         let place = |part: &Part| {
             let start = cells.partition_point(|&cell| cell < part.cell) * width;
             start..start + width
         };
         let mut direct = direct.chunks_exact(width.max(1));
-        let mut remainder = vec![0; width];
+        let mut remainder = vec![C::default(); width];
         for siblings in families() {
             remainder.copy_from_slice(coarse.row(siblings[0].coarse_index, &columns));
             for (part, row) in all_but_largest(siblings).zip(&mut direct) {
@@ -136,21 +134,19 @@ impl Counter<'_> {
     }
 
     /// For each of these cells, the count of every column that has bits.
-    fn count_cells(&self, variables: &[VariableId], cells: &[u32]) -> Vec<u32> {
+    fn count_cells(&self, variables: &[VariableId], cells: &[u32]) -> Vec<C> {
         let width = self.layout.columns(&self.layout.bit_candidates()).len();
         if cells.is_empty() {
             return Vec::new();
         }
         let selection = Selection::new(self.layout, variables, cells);
-        self.sum_over_blocks(cells.len() * width, |block, mask, counts| {
-            let mut scratch = StripScratch::default();
-            selection.for_each_cell(block, mask, |slot, rows| {
-                for (strip, counts) in
-                    block.strips().iter().zip(counts[slot * width..][..width].chunks_mut(STRIP_COLUMNS))
-                {
-                    strip.count(rows, counts, &mut scratch);
-                }
+        self.sum_over_blocks(cells.len() * width, |block, in_view, counts| {
+            let (mut adder, mut scanned) = (RowAdder::default(), 0);
+            selection.for_each_cell(block, &in_view.mask, |slot, rows| {
+                adder.add(block, rows, in_view.weights.as_deref(), &mut counts[slot * width..][..width]);
+                scanned += rows.len();
             });
+            self.note_scanned(scanned);
         })
     }
 }
@@ -159,9 +155,9 @@ fn without(variables: &[VariableId], variable: VariableId) -> Vec<VariableId> {
     variables.iter().copied().filter(|&other| other != variable).collect()
 }
 
-fn sorted_cells(parts: &[Part]) -> (Vec<u32>, Vec<u32>) {
-    let mut cells: Vec<(u32, u32)> = parts.iter().map(|part| (part.cell, part.total)).collect();
-    cells.sort_unstable();
+fn sorted_cells<C: Count>(parts: &[Part]) -> (Vec<u32>, Vec<C>) {
+    let mut cells: Vec<(u32, C)> = parts.iter().map(|part| (part.cell, C::from_wide(part.total))).collect();
+    cells.sort_unstable_by_key(|&(cell, _)| cell);
     cells.into_iter().unzip()
 }
 
@@ -179,10 +175,10 @@ fn all_but_largest(siblings: &[Part]) -> impl Iterator<Item = Part> {
 }
 
 /// The rows outside the largest part.
-fn rest(siblings: &[Part]) -> u32 {
+fn rest(siblings: &[Part]) -> u64 {
     all_but_largest(siblings).map(|part| part.total).sum()
 }
 
-fn subtract(from: &mut [u32], counts: &[u32]) {
-    from.iter_mut().zip(counts).for_each(|(from, count)| *from -= count);
+fn subtract<C: Count>(from: &mut [C], counts: &[C]) {
+    from.iter_mut().zip(counts).for_each(|(from, count)| *from -= *count);
 }

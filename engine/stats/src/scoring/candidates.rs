@@ -27,28 +27,29 @@ struct Configurations<'a, C> {
 }
 
 impl Scorer<'_> {
-    /// Appends the candidates that raise the family's score.
-    pub(super) fn add_gaining<C: Count>(
+    /// What each candidate that is not in the family, and not constant, would gain.
+    pub(super) fn try_candidates<C: Count>(
         &self,
         variables: &[VariableId],
         child: VariableId,
         fit: &Fit,
         table: &CountTable<C>,
         candidates: Range<usize>,
-        additions: &mut Vec<Addition>,
-    ) {
-        if candidates.is_empty() {
-            return;
-        }
+    ) -> impl Iterator<Item = Addition> {
         let digit = self.layout.digit(variables, child);
         let mut cells: Vec<_> = table.cells.iter().map(|&cell| digit.remove(cell)).zip(0..).collect();
         cells.sort_unstable();
-        let configurations = Configurations { table, columns: self.layout.columns(&candidates), cells };
+        let columns = if candidates.is_empty() {
+            table.columns.start..table.columns.start
+        } else {
+            self.layout.columns(&candidates)
+        };
+        let configurations = Configurations { table, columns, cells };
         let candidates = &self.layout.candidates()[candidates];
 
         let mut occurring = vec![0; candidates.len()];
         if self.formula.needs_occurring_configurations() {
-            let occurs = Terms::shared(Term::Occurs, 0, 1 << 10);
+            let occurs = Terms::shared(Term::Occurs, 0, 0, 1 << 10);
             let terms = FamilyTerms { cell: occurs.clone(), configuration: occurs };
             let runs = self.runs(candidates, &occurring, |_, _| terms.clone());
             configurations.for_each(
@@ -66,14 +67,13 @@ impl Scorer<'_> {
             |(total, counts)| add(&runs, |terms| &terms.cell, total, counts, &mut cell_sums),
             |total, counts| add(&runs, |terms| &terms.configuration, total, counts, &mut configuration_sums),
         );
-        for ((&parent, cell_sum), configuration_sum) in candidates.iter().zip(cell_sums).zip(configuration_sums) {
-            let configurations = fit.configurations * self.layout.states(parent);
-            let gain =
-                self.gain(fit, &Fit { configurations, data_term: cell_sum.wrapping_sub(configuration_sum), ..*fit });
-            if gain > 0.0 && !variables.contains(&parent) {
-                additions.push(Addition { parent, gain });
-            }
-        }
+        let sums = candidates.iter().zip(cell_sums).zip(configuration_sums);
+        sums.filter_map(move |((&parent, cell_sum), configuration_sum)| {
+            let states = self.layout.states(parent);
+            let data_term = cell_sum.wrapping_sub(configuration_sum);
+            let gain = self.gain(fit, &Fit { configurations: fit.configurations * states, data_term, ..*fit });
+            (states > 1 && !variables.contains(&parent)).then_some(Addition { parent, gain })
+        })
     }
 
     fn runs(

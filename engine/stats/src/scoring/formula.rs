@@ -16,6 +16,8 @@ pub enum ScoreKind {
     K2,
     Bdeu,
     Bds,
+    /// The marginal likelihood with one prior row for each parent configuration, which `adapt` builds on.
+    Flat,
 }
 
 impl ScoreKind {
@@ -52,6 +54,26 @@ impl Score {
     }
 }
 
+/// The weight of all rows, as it is counted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub struct Total {
+    pub count: u64,
+    /// Every count has this many bits after the point. It is 0 unless rows have weights, or draws are pooled.
+    pub fraction_bits: i32,
+}
+
+impl Total {
+    /// The rows that a count stands for.
+    pub fn rows_of(&self, count: u64) -> f64 {
+        count as f64 * libm::ldexp(1.0, -self.fraction_bits)
+    }
+
+    /// `N`
+    pub fn rows(&self) -> f64 {
+        self.rows_of(self.count)
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct FamilyTerms {
     pub cell: Arc<Terms>,
@@ -60,7 +82,7 @@ pub(super) struct FamilyTerms {
 
 pub(super) struct Formula {
     score: Score,
-    rows: u64,
+    total: Total,
     /// Fixed-point numbers have this many bits after the point.
     fraction_bits: i32,
     unit: f64,
@@ -70,25 +92,31 @@ pub(super) struct Formula {
 }
 
 impl Formula {
-    pub fn new(score: Score, rows: u64) -> Self {
-        // No score's data term exceeds 128 for each row.
-        let fraction_bits = 62 - 7 - rows.max(1).next_power_of_two().ilog2() as i32;
+    pub fn new(score: Score, total: Total) -> Self {
+        // No score's data term exceeds 128 for each row, where a light row can count for as much as a whole one.
+        let most_rows = total.rows().max(if total.fraction_bits > 0 { 1e6 } else { 1.0 });
+        let fraction_bits = 62 - 7 - libm::ceil(libm::log2(most_rows)) as i32;
         let penalty_per_parameter = match score.kind {
             ScoreKind::Aic => score.penalty,
-            ScoreKind::Bic => score.penalty * libm::log(rows.max(1) as f64) / 2.0,
+            ScoreKind::Bic => score.penalty * libm::log(total.rows().max(1.0)) / 2.0,
             _ => 0.0,
         };
         let is_likelihood = matches!(score.kind, ScoreKind::LogLikelihood | ScoreKind::Aic | ScoreKind::Bic);
         let likelihood_terms = is_likelihood.then(|| {
-            let terms = Terms::shared(Term::NLogN, fraction_bits, rows.min(1 << 16));
+            let terms = Terms::shared(
+                Term::NLogN,
+                total.fraction_bits,
+                fraction_bits,
+                total.count.next_power_of_two().min(1 << 16),
+            );
             FamilyTerms { cell: terms.clone(), configuration: terms }
         });
         let unit = libm::ldexp(1.0, -fraction_bits);
-        Self { score, rows, fraction_bits, unit, penalty_per_parameter, likelihood_terms }
+        Self { score, total, fraction_bits, unit, penalty_per_parameter, likelihood_terms }
     }
 
-    pub fn rows(&self) -> u64 {
-        self.rows
+    pub fn total(&self) -> Total {
+        self.total
     }
 
     pub fn max_table_cells(&self) -> u64 {
@@ -121,9 +149,13 @@ impl Formula {
         let (configuration_prior, tabulated) = match self.score.kind {
             ScoreKind::Bdeu => (sample_size / configurations as f64, 1 << 11),
             ScoreKind::Bds => (sample_size / occurring_configurations.max(1) as f64, 1 << 8),
+            ScoreKind::Flat => (1.0, 1 << 14),
             _ => (states, 1 << 14),
         };
-        let terms = |prior: f64| Terms::shared(Term::log_rising(prior), self.fraction_bits, self.rows.min(tabulated));
+        let tabulated = self.total.count.next_power_of_two().min(tabulated);
+        let terms = |prior: f64| {
+            Terms::shared(Term::log_rising(prior), self.total.fraction_bits, self.fraction_bits, tabulated)
+        };
         FamilyTerms { cell: terms(configuration_prior / states), configuration: terms(configuration_prior) }
     }
 
@@ -141,6 +173,6 @@ impl Formula {
     }
 
     fn greatest_entropy(&self, states: usize) -> f64 {
-        self.rows as f64 * libm::log(states as f64)
+        self.total.rows() * libm::log(states as f64)
     }
 }

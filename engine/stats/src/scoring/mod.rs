@@ -10,9 +10,9 @@ use std::ops::Range;
 use arcwright_schema::VariableId;
 
 use crate::counting::MAX_TABLE_COUNTS;
-use crate::{Count, CountRequest, CountTable, FamilyQuery, Layout, Neighbourhood, StatsError};
+use crate::{Additions, Count, CountRequest, CountTable, FamilyQuery, Layout, Neighbourhood, StatsError};
 use formula::Formula;
-pub use formula::{DEFAULT_MAX_TABLE_CELLS, Score, ScoreKind};
+pub use formula::{DEFAULT_MAX_TABLE_CELLS, Score, ScoreKind, Total};
 
 /// Scores families on one view. Sums are fixed-point, so no order of rows, columns or shards changes a bit.
 pub struct Scorer<'a> {
@@ -30,10 +30,10 @@ struct Fit {
 }
 
 impl<'a> Scorer<'a> {
-    /// `rows` is the number of rows in the view, over all shards.
-    pub fn new(layout: &'a Layout, score: Score, rows: u64) -> Result<Self, StatsError> {
+    /// `total` is the view's, over all shards.
+    pub fn new(layout: &'a Layout, score: Score, total: Total) -> Result<Self, StatsError> {
         score.check()?;
-        Ok(Self { layout, formula: Formula::new(score, rows) })
+        Ok(Self { layout, formula: Formula::new(score, total) })
     }
 
     /// The tables that the query can need. There is always at least one.
@@ -43,11 +43,10 @@ impl<'a> Scorer<'a> {
         let child_states = self.layout.states(query.family.child());
         let cells = self.layout.cells(&variables);
         let worst_fit = self.formula.worst_fit(child_states);
-        let promising =
-            self.promising(&Fit { child_states, configurations: cells / child_states, data_term: worst_fit });
-        let end = if query.with_additions { promising.min(self.small_enough(cells)) } else { 0 };
+        let worst = Fit { child_states, configurations: cells / child_states, data_term: worst_fit };
+        let end = self.wanted(query.additions, &worst).min(self.small_enough(cells));
 
-        let most_columns = MAX_TABLE_COUNTS / cells.min(self.formula.rows() as usize).max(1);
+        let most_columns = MAX_TABLE_COUNTS / cells.min(self.formula.total().count as usize).max(1);
         let mut runs: Vec<Range<usize>> = vec![Range::default()];
         for position in 0..end {
             let run = runs.last_mut().expect("there is a first run");
@@ -83,16 +82,15 @@ impl<'a> Scorer<'a> {
             removal_gains: query.family.parents().iter().map(removal_gain).collect(),
             ..Neighbourhood::default()
         };
-        if !query.with_additions {
-            return Ok(neighbourhood);
-        }
 
-        let promising = self.promising(&fit);
+        let promising = self.wanted(query.additions, &fit);
         let additions = &mut neighbourhood.additions;
         for (index, request) in requests.iter().enumerate().take_while(|(_, it)| it.candidates.start < promising) {
             let later = if index == 0 { None } else { Some(count(index, request)?) };
             let candidates = request.candidates.start..request.candidates.end.min(promising);
-            self.add_gaining(variables, child, &fit, later.as_ref().unwrap_or(&first).borrow(), candidates, additions);
+            let table = later.as_ref().unwrap_or(&first).borrow();
+            let tried = self.try_candidates(variables, child, &fit, table, candidates);
+            additions.extend(tried.filter(|it| query.additions == Additions::All || it.gain > 0.0));
         }
         additions.sort_unstable_by(|a, b| b.gain.total_cmp(&a.gain).then(a.parent.cmp(&b.parent)));
         let too_large = self.small_enough(fit.child_states * fit.configurations).min(promising)..promising;
@@ -122,6 +120,15 @@ impl<'a> Scorer<'a> {
     fn gain(&self, from: &Fit, to: &Fit) -> f64 {
         let penalty = |fit: &Fit| self.formula.penalty(fit.child_states, fit.configurations);
         self.formula.value(to.data_term.wrapping_sub(from.data_term)) - (penalty(to) - penalty(from))
+    }
+
+    /// How many candidates are to be tried.
+    fn wanted(&self, additions: Additions, fit: &Fit) -> usize {
+        match additions {
+            Additions::Gaining if fit.child_states > 1 => self.promising(fit),
+            Additions::All if fit.child_states > 1 => self.layout.variable_count(),
+            _ => 0,
+        }
     }
 
     /// How many candidates could gain more than their penalty.

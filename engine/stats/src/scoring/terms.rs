@@ -25,13 +25,15 @@ impl Term {
 
 pub(super) struct Terms {
     term: Term,
+    /// The rows that a count of one stands for.
+    count_unit: f64,
     scale: f64,
     /// `lnΓ(a)`
     offset: f64,
     table: Vec<i64>,
 }
 
-type Key = (Term, i32, u64);
+type Key = (Term, i32, i32, u64);
 
 #[derive(Clone)]
 struct Bytes;
@@ -43,16 +45,22 @@ impl Weighter<Key, Arc<Terms>> for Bytes {
 }
 
 impl Terms {
-    /// The term with `fraction_bits` bits after the point, tabulated up to `last_tabulated`.
-    pub fn shared(term: Term, fraction_bits: i32, last_tabulated: u64) -> Arc<Self> {
+    /// The term, with so many bits after the point in its counts and in its values, tabulated up to `last_tabulated`.
+    pub fn shared(term: Term, count_fraction_bits: i32, fraction_bits: i32, last_tabulated: u64) -> Arc<Self> {
         static TABLES: LazyLock<Cache<Key, Arc<Terms>, Bytes>> =
             LazyLock::new(|| Cache::with_weighter(256, 16 << 20, Bytes));
-        let Ok(terms) = TABLES.get_or_insert_with(&(term, fraction_bits, last_tabulated), || {
+        let Ok(terms) = TABLES.get_or_insert_with(&(term, count_fraction_bits, fraction_bits, last_tabulated), || {
             let offset = match term {
                 Term::LogRising { prior_bits } => libm::lgamma(f64::from_bits(prior_bits)),
                 _ => 0.0,
             };
-            let mut terms = Self { term, scale: libm::ldexp(1.0, fraction_bits), offset, table: Vec::new() };
+            let mut terms = Self {
+                term,
+                count_unit: libm::ldexp(1.0, -count_fraction_bits),
+                scale: libm::ldexp(1.0, fraction_bits),
+                offset,
+                table: Vec::new(),
+            };
             terms.table = (0..=last_tabulated).map(|count| terms.compute(count)).collect();
             Ok::<_, Infallible>(Arc::new(terms))
         });
@@ -69,7 +77,7 @@ impl Terms {
 
     #[inline(never)]
     fn compute(&self, count: u64) -> i64 {
-        let n = count as f64;
+        let n = count as f64 * self.count_unit;
         let value = match self.term {
             _ if count == 0 => 0.0,
             Term::NLogN => n * libm::log(n),

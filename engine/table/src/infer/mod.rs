@@ -51,6 +51,8 @@ pub struct SchemaOptions {
 pub struct Inferred {
     pub schema: Schema,
     pub notices: Vec<String>,
+    /// Whether any variable has a missing cell.
+    pub has_missing: bool,
 }
 
 /// Reads `chunks` only for columns with too many values for the profile, in a few passes that they all share.
@@ -79,6 +81,7 @@ pub fn infer_schema(
     inference.gather_states(surveys)?;
 
     let notices: Vec<String> = profile.notices().iter().cloned().chain(inference.notices.lines()).collect();
+    let has_missing = inference.columns.iter().any(|column| column.variable.is_some() && column.has_missing);
     let variables = inference.columns.into_iter().filter_map(|column| {
         let mut variable = column.variable?;
         if (options.missing_state && column.has_missing) || variable.states.is_empty() {
@@ -90,7 +93,7 @@ pub fn infer_schema(
     if schema.is_empty() {
         return Err(TableError::NoColumns(notices.join("; ")));
     }
-    Ok(Inferred { schema, notices })
+    Ok(Inferred { schema, notices, has_missing })
 }
 
 /// What the options say about a column, and what has been made of it.

@@ -58,7 +58,7 @@ fn ids_and_empty_columns_are_left_out_unless_asked_for() {
     let rows = (0..6000).map(|row| format!("c,,r{row},{row},{row}\n"));
     let table = read(format!("constant,empty,key,user_id,price\n{}", rows.collect::<String>()));
     let names = |options: SchemaOptions| {
-        let Inferred { schema, notices } = table.infer(&options).unwrap();
+        let Inferred { schema, notices, .. } = table.infer(&options).unwrap();
         (schema.variables().iter().map(|variable| variable.name.clone()).collect::<Vec<_>>(), notices)
     };
     let (kept, notices) = names(SchemaOptions::default());

@@ -1,21 +1,22 @@
 //! A graph, and the moves that would improve it.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use arcwright_model::Dag;
 use arcwright_schema::VariableId;
 use arcwright_stats::Family;
 
+use super::graph;
+use super::memo::{Memo, Node};
+use super::moves::TieBreak;
 use super::reach::Reach;
-use crate::memo::{Memo, Node};
-use crate::moves::TieBreak;
-use crate::{Move, MoveKind, Statistics};
+use crate::{LearnError, Move, MoveKind, Statistics};
 
 const KINDS: [MoveKind; 3] = [MoveKind::Remove, MoveKind::Reverse, MoveKind::Add];
+const NO_MOVE: f64 = f64::NEG_INFINITY;
 
 #[derive(Clone)]
-pub(crate) struct Climber {
-    nodes: Vec<Rc<Node>>,
+pub(super) struct Climber {
+    nodes: Vec<Arc<Node>>,
     reach: Reach,
     /// The children whose neighbourhood is unknown. No move touches their families.
     waiting: Vec<VariableId>,
@@ -23,21 +24,40 @@ pub(crate) struct Climber {
     best_gains: [Vec<f64>; 3],
     /// The same, lowered where the best moves turned out to close a cycle. Only losing an arc can raise it again.
     ceilings: [Vec<f64>; 3],
+    least_gain: f64,
+    /// Pairs of variables between which nothing may change.
+    banned: Vec<(VariableId, VariableId)>,
 }
 
 impl Climber {
-    pub fn new<S: Statistics>(start: &Dag, memo: &mut Memo<S>) -> Self {
-        let ids = || (0..start.len()).map(VariableId::new);
-        let nodes = ids().map(|child| memo.node(Family::new(child, start.parents(child).iter().copied()))).collect();
-        let zeros = || KINDS.map(|_| vec![0.0; start.len()]);
-        Self { nodes, reach: Reach::new(start), waiting: ids().collect(), best_gains: zeros(), ceilings: zeros() }
+    pub fn new<S: Statistics>(start: &[Family], memo: &Memo<S>, ties: &TieBreak) -> Result<Self, LearnError> {
+        let no_moves = || KINDS.map(|_| vec![NO_MOVE; start.len()]);
+        Ok(Self {
+            nodes: start.iter().map(|family| memo.node(family.clone())).collect(),
+            reach: Reach::new(&graph(start)?),
+            waiting: start.iter().map(Family::child).collect(),
+            best_gains: no_moves(),
+            ceilings: no_moves(),
+            least_gain: ties.least_gain,
+            banned: Vec::new(),
+        })
     }
 
-    pub fn into_nodes(self) -> Vec<Rc<Node>> {
-        self.nodes
+    pub fn families(&self) -> Vec<Family> {
+        self.nodes.iter().map(|node| node.family.clone()).collect()
     }
 
-    pub fn waiting(&self) -> impl ExactSizeIterator<Item = &Rc<Node>> {
+    /// Replaces the banned pairs.
+    pub fn ban(&mut self, pairs: &[(VariableId, VariableId)]) {
+        pairs.clone_into(&mut self.banned);
+        self.ceilings.clone_from(&self.best_gains);
+    }
+
+    fn is_banned(&self, &Move { parent, child, .. }: &Move) -> bool {
+        self.banned.iter().any(|&pair| pair == (parent, child) || pair == (child, parent))
+    }
+
+    pub fn waiting(&self) -> impl ExactSizeIterator<Item = &Arc<Node>> {
         self.waiting.iter().map(|child| &self.nodes[child.index()])
     }
 
@@ -49,12 +69,12 @@ impl Climber {
     /// The best move of these kinds that leaves the graph acyclic, if one gains.
     pub fn best(&mut self, kinds: &[MoveKind], ties: &TieBreak) -> Option<Move> {
         const GLANCE: usize = 16;
-        let (mut best, mut contenders) = (0.0, Vec::new());
+        let (mut best, mut contenders) = (NO_MOVE, Vec::new());
         for &kind in kinds {
             for start in (0..self.nodes.len()).step_by(GLANCE) {
                 // Nearly all children are out of the running, which one vector comparison shows for several.
                 let children = start..self.nodes.len().min(start + GLANCE);
-                let floor = ties.epsilon.max(best - ties.epsilon);
+                let floor = ties.least_gain.max(best - ties.epsilon);
                 if !self.ceilings[kind as usize][children.clone()].iter().fold(false, |any, &it| any | (it >= floor)) {
                     continue;
                 }
@@ -67,7 +87,7 @@ impl Climber {
                 }
             }
         }
-        ties.choose(&contenders)
+        ties.choose(contenders.into_iter())
     }
 
     /// Lists the child's legal moves that contend with `best`, and returns a bound on their gain that is exact if
@@ -80,10 +100,10 @@ impl Climber {
         ties: &TieBreak,
         list: &mut Vec<Move>,
     ) -> f64 {
-        let mut ceiling = 0.0;
+        let mut ceiling = NO_MOVE;
         self.visit_moves(kind, child, |step| {
             let contends = ties.contends(step.gain, best.max(ceiling));
-            let is_legal = contends && self.keeps_acyclic(&step);
+            let is_legal = contends && self.keeps_acyclic(&step) && !self.is_banned(&step);
             if is_legal {
                 list.push(step);
             }
@@ -113,10 +133,10 @@ impl Climber {
         }
     }
 
-    /// `None` if it is no gain, or if the new arc gains nothing, since the removal alone is then preferred.
+    /// `None` if it gains too little, or if the new arc is not listed: the removal alone is then at least as good.
     fn reversal_gain(&self, parent: VariableId, child: VariableId, removal_gain: f64) -> Option<f64> {
         let additions = &self.nodes[parent.index()].neighbourhood()?.additions;
-        let mut sufficient = additions.iter().take_while(|addition| addition.gain + removal_gain > 0.0);
+        let mut sufficient = additions.iter().take_while(|addition| addition.gain + removal_gain > self.least_gain);
         sufficient.find(|addition| addition.parent == child).map(|addition| addition.gain + removal_gain)
     }
 
@@ -129,7 +149,7 @@ impl Climber {
         }
     }
 
-    pub fn apply<S: Statistics>(&mut self, &Move { kind, parent, child, .. }: &Move, memo: &mut Memo<S>) {
+    pub fn apply<S: Statistics>(&mut self, &Move { kind, parent, child, .. }: &Move, memo: &Memo<S>) {
         if kind != MoveKind::Add {
             self.reach.remove_arc(parent, child);
             self.ceilings.clone_from(&self.best_gains);
@@ -142,7 +162,7 @@ impl Climber {
         }
     }
 
-    fn replace(&mut self, node: Rc<Node>) {
+    fn replace(&mut self, node: Arc<Node>) {
         let child = node.family.child();
         if node.neighbourhood().is_none() {
             self.waiting.push(child);
@@ -155,7 +175,7 @@ impl Climber {
     fn family_changed(&mut self, variable: VariableId) {
         let outgoing: Vec<_> = self.reach.children(variable).map(|child| (MoveKind::Reverse, child)).collect();
         for (kind, child) in KINDS.map(|kind| (kind, variable)).into_iter().chain(outgoing) {
-            let mut best = 0.0;
+            let mut best = NO_MOVE;
             self.visit_moves(kind, child, |step| {
                 best = step.gain.max(best);
                 false

@@ -4,7 +4,7 @@ use arcwright_model::Dag;
 use arcwright_schema::VariableId;
 
 #[derive(Clone)]
-pub(super) struct Reach {
+pub(crate) struct Reach {
     children: BitMatrix,
     /// A variable is not its own descendant.
     descendants: BitMatrix,
