@@ -4,6 +4,7 @@ mod chunks;
 mod columns;
 mod csv_files;
 mod folders;
+mod fuzz;
 mod parquet_files;
 mod quantiles;
 mod shared_data;
