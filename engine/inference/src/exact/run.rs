@@ -1,7 +1,5 @@
 //! Does the arithmetic of a plan.
 
-use std::ops::Range;
-
 use arcwright_schema::VariableId;
 
 use super::plan::{Bucket, Plan, SliceAxis};
@@ -46,6 +44,22 @@ macro_rules! with_positions {
     };
 }
 
+/// Evaluates `$body` for runs of states that cover a variable's, each with its `$start` and a constant `$width`. If
+/// `UNROLLED`, the runs are as wide as vectors.
+macro_rules! in_pieces {
+    ($states:expr, |$start:ident, $width:ident| $body:expr) => {
+        let mut $start = 0;
+        in_pieces!($states, $start, $width, $body, 4 2 1);
+    };
+    ($states:expr, $start:ident, $width:ident, $body:expr, $($size:literal)*) => {$(
+        while (UNROLLED || $size == 1) && $start + $size <= $states {
+            const $width: usize = $size;
+            $body;
+            $start += $size;
+        }
+    )*};
+}
+
 impl<W: Weight> Run<W> {
     /// Copies in the plan's slices of the model's tables.
     pub fn load_tables(&mut self, model: &CompiledModel, plan: &Plan) {
@@ -61,7 +75,8 @@ impl<W: Weight> Run<W> {
         &mut self.weights[plan.likelihoods[index]..]
     }
 
-    /// The first pass: each bucket makes its message, with `combine` over its variable's states.
+    /// The first pass: each bucket makes its message, with `combine` over its variable's states. `UNROLLED` code suits
+    /// weights that are not vectors themselves.
     #[inline(always)]
     pub fn collect<const UNROLLED: bool>(&mut self, plan: &Plan, combine: impl Fn(W, W) -> W) {
         for bucket in &plan.buckets {
@@ -69,11 +84,10 @@ impl<W: Weight> Run<W> {
             with_positions!(bucket.factors, self.positions, |positions| {
                 let mut walk = Walk::start(plan, bucket, positions, &mut self.counters);
                 for cell in message {
-                    let mut total = walk.product(weights, 0);
-                    for state in 1..bucket.states {
-                        total = combine(total, walk.product(weights, state));
-                    }
-                    *cell = total;
+                    *cell = W::of(0.0);
+                    in_pieces!(bucket.states, |start, WIDTH| {
+                        *cell = combine(*cell, reduce(walk.product::<W, WIDTH>(weights, start), &combine));
+                    });
                     walk.advance();
                 }
             });
@@ -106,16 +120,16 @@ impl<W: Weight> Run<W> {
                 let mut walk = Walk::start(plan, bucket, positions, &mut self.counters);
                 for (belief, &sent) in own_beliefs.iter().zip(&weights[bucket.message.clone()]) {
                     let outside = belief.over(sent);
-                    for (state, marginal) in marginal.iter_mut().enumerate() {
-                        let joint = walk.product(weights, state).times(outside);
-                        *marginal = marginal.plus(joint);
-                        for factor in 0..walk.positions.len() {
+                    in_pieces!(bucket.states, |start, WIDTH| {
+                        let mut joint = walk.product::<W, WIDTH>(weights, start);
+                        joint.iter_mut().for_each(|weight| *weight = weight.times(outside));
+                        add(&mut marginal[start..], joint);
+                        for (factor, position) in walk.positions.iter().enumerate() {
                             if factor < to_targets {
-                                let belief = &mut beliefs[walk.cells(factor)][state];
-                                *belief = belief.plus(joint);
+                                add(&mut beliefs[position + start..], joint);
                             }
                         }
-                    }
+                    });
                     walk.advance();
                 }
             });
@@ -154,7 +168,6 @@ impl<W: Number> Run<W> {
 /// Steps through the cells of a bucket's message, and keeps each factor's position in step.
 struct Walk<'a> {
     positions: &'a mut [usize],
-    states: usize,
     scope_strides: &'a [usize],
     scope: &'a [(VariableId, usize)],
     counters: &'a mut [usize],
@@ -169,19 +182,16 @@ impl<'a> Walk<'a> {
         if counters.len() < bucket.scope.len() {
             counters.resize(bucket.scope.len(), 0);
         }
-        Self { positions, states: bucket.states, scope_strides, scope: &plan.scopes[bucket.scope.clone()], counters }
+        Self { positions, scope_strides, scope: &plan.scopes[bucket.scope.clone()], counters }
     }
 
+    /// The product of the factors, for `WIDTH` states from `start`.
     #[inline(always)]
-    fn cells(&self, factor: usize) -> Range<usize> {
-        self.positions[factor]..self.positions[factor] + self.states
-    }
-
-    #[inline(always)]
-    fn product<W: Weight>(&self, weights: &[W], state: usize) -> W {
-        let mut product = weights[self.cells(0)][state];
-        for factor in 1..self.positions.len() {
-            product = product.times(weights[self.cells(factor)][state]);
+    fn product<W: Weight, const WIDTH: usize>(&self, weights: &[W], start: usize) -> [W; WIDTH] {
+        let mut product = [W::of(1.0); WIDTH];
+        for position in &*self.positions {
+            let factor = &weights[position + start..position + start + WIDTH];
+            product.iter_mut().zip(factor).for_each(|(weight, &by)| *weight = weight.times(by));
         }
         product
     }
@@ -200,6 +210,22 @@ impl<'a> Walk<'a> {
             *counter = 0;
         }
     }
+}
+
+/// Combines halves, which vectors do in one step.
+#[inline(always)]
+fn reduce<W: Weight, const WIDTH: usize>(mut weights: [W; WIDTH], combine: impl Fn(W, W) -> W) -> W {
+    for level in (0..WIDTH.ilog2()).rev() {
+        for index in 0..1 << level {
+            weights[index] = combine(weights[index], weights[index + (1 << level)]);
+        }
+    }
+    weights[0]
+}
+
+#[inline(always)]
+fn add<W: Weight, const WIDTH: usize>(sums: &mut [W], terms: [W; WIDTH]) {
+    sums[..WIDTH].iter_mut().zip(terms).for_each(|(sum, term)| *sum = sum.plus(term));
 }
 
 #[inline(always)]
