@@ -90,6 +90,11 @@ impl TableTask {
         ignored: &[VariableId],
         task: Task,
     ) -> Result<Self> {
+        if let Some(stored) = tables.iter().find(|table| table.starts_with("dataset:")) {
+            let message =
+                format!("{stored}: this command reads its table here and streams the rows, so give it the files");
+            return Err(Failure::invalid("BAD_OPTION", message));
+        }
         let (tables, schema) = (LocalTables::open(tables)?, &asker.schema);
         let plan = Plan::new(&tables.inputs, &Wire::from_wire(flags.read.options())?, &|path| Ok(path.to_owned()))?;
         output::notices(plan.notices());
