@@ -98,7 +98,7 @@ class Server:
 def server(role: str, *arguments: Argument, listen: str = "127.0.0.1:0") -> Iterator[Server]:
     with tempfile.TemporaryDirectory() as folder, (Path(folder) / "log").open("w") as log:
         command = [str(PROGRAM), role, "--listen", listen, *map(str, arguments)]
-        process = subprocess.Popen(command, stderr=log, cwd=folder)
+        process = subprocess.Popen(command, stderr=log, cwd=folder, env={**os.environ, "XDG_DATA_HOME": folder})
         try:
             while not (found := re.search(r"listening on (\S+)\n", Path(log.name).read_text())):
                 if process.poll() is not None:

@@ -1,5 +1,6 @@
 //! Makes a dataset from files, in memory that does not grow with them if there is a store.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,16 +11,20 @@ use arcwright_table::{Input, Piece, PieceOutput, Plan, Profile, ReadOptions, Tab
 use tokio::runtime::Handle;
 use tokio::task::{JoinSet, spawn_blocking};
 
-use crate::datasets::{Chunks, Dataset, chunk_key};
-use crate::{Coordinator, Datasets, now_seconds, random_id};
+use crate::datasets::{Dataset, chunk_record};
+use crate::jobs::Job;
+use crate::sources::Source;
+use crate::store::Kept;
+use crate::{Coordinator, Datasets, random_id};
 
 /// How many chunks may be on their way to the store.
 const WRITES_IN_FLIGHT: usize = 16;
+const PIECES_PER_THREAD: usize = 16;
 
 impl Coordinator {
     /// Reads files that the caller may read anyway, so the data roots don't apply.
     pub async fn import_own_files(&self, inputs: Vec<Input>, options: ReadOptions) -> Result<v1::Dataset> {
-        Ok(self.import_here(random_id(), inputs, options).await?.summary())
+        self.import_here(random_id(), inputs, options).await
     }
 
     pub(crate) async fn import_here(
@@ -27,42 +32,70 @@ impl Coordinator {
         id: String,
         inputs: Vec<Input>,
         options: ReadOptions,
-    ) -> Result<Arc<Dataset>> {
+    ) -> Result<v1::Dataset> {
         let datasets = self.datasets.clone();
         let importing = spawn_blocking(move || {
             let anywhere = |path: &Path| Ok::<PathBuf, TableError>(path.to_owned());
             let plan = Plan::new(&inputs, &options, &anywhere)?;
             let read = |pieces: &[Piece]| Handle::current().block_on(read_pieces(pieces.to_vec()));
-            datasets.import(id, &inputs, &plan, 16 * rayon::current_num_threads(), read)
+            datasets.import(id, &inputs, &plan, PIECES_PER_THREAD * rayon::current_num_threads(), read)
         });
         importing.await?
+    }
+
+    /// An import job's work, which blocks. The workers share the reading, unless files had to be fetched from S3.
+    pub(crate) fn import_sources(
+        &self,
+        job: &Job,
+        sources: &[Source],
+        options: &ReadOptions,
+        min_workers: usize,
+    ) -> Result<v1::Dataset> {
+        if let Some(made_before_a_restart) = self.datasets.catalog.sound(job.product_id()) {
+            return Ok(made_before_a_restart.summary);
+        }
+        let spool = sources.iter().any(Source::is_remote).then(|| self.spool_folder()).transpose()?;
+        let staging = spool.as_ref().map_or(Path::new(""), |spool| spool.path());
+        job.set_phase("reading");
+        let fetch = |(index, source): (usize, &Source)| job.block_on(source.input(staging.join(index.to_string())));
+        let inputs: Vec<Input> = sources.iter().enumerate().map(fetch).collect::<Result<_>>()?;
+        let allow = |path: &Path| match &spool {
+            Some(_) if path.starts_with(staging) => Ok(path.to_owned()),
+            _ => self.sources.folders.confine(path),
+        };
+        let plan = Plan::new(&inputs, options, &allow)?;
+        job.block_on(self.cluster.wait_for_workers(min_workers, |obstacle| job.set_obstacle(obstacle)))?;
+        job.set_obstacle("");
+        let mut excused = HashSet::new();
+        let read = |pieces: &[Piece]| match spool {
+            Some(_) => job.block_on(read_pieces(pieces.to_vec())),
+            None => job.block_on(self.cluster.read_pieces(pieces, &mut excused, job)),
+        };
+        self.datasets.import(job.product_id().to_owned(), &inputs, &plan, self.cluster.reading_batch(), read)
     }
 }
 
 impl Datasets {
     /// Blocks. `read` is given `batch` pieces at a time.
-    pub(crate) fn import(
+    fn import(
         &self,
         id: String,
         inputs: &[Input],
         plan: &Plan,
         batch: usize,
         read: impl FnMut(&[Piece]) -> Result<Vec<PieceOutput>>,
-    ) -> Result<Arc<Dataset>> {
-        let runtime = Handle::current();
-        let mut chunks = match &self.store {
-            Some(store) => Chunks::Stored { store: store.clone(), prefix: format!("chunks/{}", random_id()) },
-            None => Chunks::InMemory(Vec::new()),
-        };
+    ) -> Result<v1::Dataset> {
+        let (runtime, draft) = (Handle::current(), self.catalog.draft(&id));
+        let mut chunks = draft.folder().cloned().map_or(Kept::InMemory(Vec::new()), Kept::Stored);
         let (mut chunk_starts, mut writes) = (vec![0], JoinSet::new());
         let imported: Result<Profile> = plan.import(batch, read, |chunk| {
             let index = chunk_starts.len() - 1;
             chunk_starts.push(chunk_starts[index] + chunk.rows() as u64);
             match &mut chunks {
-                Chunks::InMemory(chunks) => chunks.push(Arc::new(chunk)),
-                Chunks::Stored { store, prefix } => {
-                    let (store, key) = (store.clone(), chunk_key(prefix, index));
-                    writes.spawn(async move { store.put(&key, chunk.to_bytes()).await });
+                Kept::InMemory(chunks) => chunks.push(Arc::new(chunk)),
+                Kept::Stored(folder) => {
+                    let folder = folder.clone();
+                    writes.spawn(async move { folder.write(&chunk_record(index), chunk.to_bytes()).await });
                 }
             }
             match writes.len() {
@@ -70,23 +103,13 @@ impl Datasets {
                 _ => runtime.block_on(writes.join_next()).transpose()?.unwrap_or(Ok(())),
             }
         });
+        // A write that outlived a failure would leave its chunk behind.
         let written: Result<()> = runtime.block_on(writes.join_all()).into_iter().collect();
-        let profile = imported.and_then(|profile| written.map(|()| profile)).inspect_err(|_| {
-            if let Chunks::Stored { store, prefix } = &chunks {
-                runtime.block_on(store.delete_all(prefix)).ok();
-            }
-        })?;
+        let profile = imported.and_then(|profile| written.map(|()| profile))?;
         let name = match inputs {
             [first, _, ..] => format!("{} and {} more", first.name, inputs.len() - 1),
             _ => inputs.iter().map(|input| input.name.as_str()).collect(),
         };
-        runtime.block_on(self.add(Dataset {
-            id,
-            name,
-            create_time_seconds: now_seconds(),
-            profile,
-            chunk_starts,
-            chunks,
-        }))
+        runtime.block_on(self.add(draft, name, Dataset { id, profile, chunk_starts, chunks }))
     }
 }

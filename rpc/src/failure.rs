@@ -8,6 +8,7 @@ use arcwright_inference::InferenceError;
 use arcwright_learning::LearnError;
 use arcwright_model::ModelError;
 use arcwright_proto::v1;
+use arcwright_report::ReportError;
 use arcwright_schema::SchemaError;
 use arcwright_stats::StatsError;
 use arcwright_table::TableError;
@@ -73,10 +74,8 @@ impl Failure {
     /// Whether the caller's input or usage is at fault.
     pub fn is_bad_input(&self) -> bool {
         use Code::{AlreadyExists, FailedPrecondition, InvalidArgument, NotFound, OutOfRange, PermissionDenied};
-        matches!(
-            self.code,
-            InvalidArgument | NotFound | AlreadyExists | FailedPrecondition | OutOfRange | PermissionDenied
-        )
+        let is_refused = matches!(self.code, PermissionDenied | Code::Unauthenticated);
+        is_refused || matches!(self.code, InvalidArgument | NotFound | AlreadyExists | FailedPrecondition | OutOfRange)
     }
 }
 
@@ -152,6 +151,18 @@ impl From<ModelError> for Failure {
             ModelError::Cycle(_) => Self::invalid("CYCLIC_GRAPH", error),
             _ if error.is_io() => Self::internal(error),
             _ => Self::invalid("BAD_MODEL", error),
+        }
+    }
+}
+
+impl From<ReportError> for Failure {
+    fn from(error: ReportError) -> Self {
+        match error {
+            ReportError::Model(error) => error.into(),
+            ReportError::Inference(error) => error.into(),
+            ReportError::Schema(error) => error.into(),
+            ReportError::NothingInCommon { .. } => Self::invalid("UNKNOWN_VARIABLE", error),
+            ReportError::Layout(_) => Self::internal(error),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! What the services share: conversions, errors as statuses, transport, and the worker's trait.
 
+pub mod access;
+pub mod calls;
 pub mod convert;
 mod data_roots;
 mod failure;

@@ -5,13 +5,18 @@ use std::time::Duration;
 
 use tonic::Code;
 use tonic::service::Routes;
+use tonic::service::interceptor::InterceptedService;
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Endpoint, Server};
 use tonic_health::ServingStatus;
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_client::HealthClient;
 
+use crate::access::{self, Caller, Gate};
+use crate::calls::{self, Stamp};
 use crate::{Failure, Result};
 
-pub type Channel = tonic::transport::Channel;
+pub type Channel = InterceptedService<tonic::transport::Channel, Stamp>;
 
 /// The limit on a message between a coordinator and its workers. Messages for clients stay under 4 MiB.
 pub const CLUSTER_MESSAGE_BYTES: usize = 1 << 30;
@@ -25,43 +30,71 @@ const FRAME_BYTES: u32 = 256 << 10;
 /// How long open streams may go on after a server is told to stop.
 const DRAIN_TIME: Duration = Duration::from_secs(5);
 
-/// A channel that connects on first use, and again after a break. A bare `host:port` will do.
+/// A channel to a server that has no credentials.
 pub fn connect(url: &str) -> Result<Channel> {
-    let full_url = if url.contains("://") { url.to_owned() } else { format!("http://{url}") };
-    let endpoint = Endpoint::from_shared(full_url).ok().filter(|it| it.uri().scheme_str() == Some("http"));
-    let endpoint =
-        endpoint.ok_or_else(|| Failure::invalid("BAD_URL", format!("{url:?} is not like http://host:port")))?;
-    Ok(endpoint
-        .connect_timeout(CONNECT_TIMEOUT)
-        .http2_keep_alive_interval(PING_INTERVAL)
-        .keep_alive_timeout(PING_TIMEOUT)
-        .initial_stream_window_size(STREAM_WINDOW_BYTES)
-        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-        .max_frame_size(FRAME_BYTES)
-        .connect_lazy())
+    Caller::default().connect(url)
+}
+
+impl Caller {
+    /// A channel that connects on first use, and again after a break. A bare `host:port` will do.
+    pub fn connect(&self, url: &str) -> Result<Channel> {
+        let (scheme, case) = if self.tls.is_some() { ("https", "with") } else { ("http", "without") };
+        let full_url = if url.contains("://") { url.to_owned() } else { format!("{scheme}://{url}") };
+        let endpoint = Endpoint::from_shared(full_url).ok().filter(|it| it.uri().scheme_str() == Some(scheme));
+        let message = format!("{url:?} is not like {scheme}://host:port, as it must be {case} --credentials");
+        let mut endpoint = endpoint.ok_or_else(|| Failure::invalid("BAD_URL", message))?;
+        if let Some(tls) = self.tls.clone() {
+            endpoint = endpoint.tls_config(tls.timeout(CONNECT_TIMEOUT)).map_err(unusable)?;
+        }
+        let channel = endpoint
+            .connect_timeout(CONNECT_TIMEOUT)
+            .http2_keep_alive_interval(PING_INTERVAL)
+            .keep_alive_timeout(PING_TIMEOUT)
+            .initial_stream_window_size(STREAM_WINDOW_BYTES)
+            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+            .max_frame_size(FRAME_BYTES)
+            .connect_lazy();
+        Ok(InterceptedService::new(channel, Stamp(self.authorization.clone())))
+    }
+}
+
+/// Succeeds if a server answers at the other end.
+pub async fn greet(channel: Channel) -> tonic::Result<()> {
+    HealthClient::new(channel).check(HealthCheckRequest::default()).await.map(drop)
+}
+
+fn unusable(error: tonic::transport::Error) -> Failure {
+    access::unusable(std::error::Error::source(&error).unwrap_or(&error))
 }
 
 pub struct Listener {
     incoming: TcpIncoming,
     address: SocketAddr,
+    server: Server,
+    gate: Gate,
 }
 
 impl Listener {
-    /// Anyone who can connect can use a server, so only `insecure` allows an address beyond loopback.
-    pub async fn bind(address: &str, insecure: bool) -> Result<Self> {
+    /// An address beyond loopback needs a gate with credentials, or `insecure`.
+    pub async fn bind(address: &str, gate: Gate, insecure: bool) -> Result<Self> {
         let unknown = |cause: String| Failure::invalid("BAD_OPTION", format!("--listen {address}: {cause}"));
         let mut found = tokio::net::lookup_host(address).await.map_err(|error| unknown(error.to_string()))?;
         let wanted = found.next().ok_or_else(|| unknown("no such address".to_owned()))?;
-        if !wanted.ip().is_loopback() && !insecure {
-            let message = format!(
-                "--listen {address} lets other hosts in, with no encryption or check; add --insecure to allow that"
-            );
-            return Err(Failure::invalid("INSECURE_ADDRESS", message));
+        if !wanted.ip().is_loopback() && gate.tls.is_none() && !insecure {
+            let advice = "add --credentials (see `arcwright credentials`), or --insecure to let anyone use the server";
+            return Err(Failure::invalid(
+                "INSECURE_ADDRESS",
+                format!("--listen {address} lets other hosts in; {advice}"),
+            ));
         }
+        let server = match gate.tls.clone() {
+            Some(tls) => Server::builder().tls_config(tls.timeout(CONNECT_TIMEOUT)).map_err(unusable)?,
+            None => Server::builder(),
+        };
         let refused =
             |cause| Failure::new(Code::Unavailable, "CANNOT_LISTEN", format!("cannot listen on {address}: {cause}"));
         let incoming = TcpIncoming::bind(wanted).map_err(refused)?.with_nodelay(Some(true));
-        Ok(Self { address: incoming.local_addr().map_err(refused)?, incoming })
+        Ok(Self { address: incoming.local_addr().map_err(refused)?, incoming, server, gate })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -88,7 +121,10 @@ impl Listener {
             .add_service(reflection().build_v1().map_err(Failure::internal)?)
             .add_service(reflection().build_v1alpha().map_err(Failure::internal)?);
         let (stopping, stopped) = tokio::sync::oneshot::channel::<()>();
-        let server = Server::builder()
+        let routes = calls::supervised(routes, self.gate)?;
+        tracing::info!("listening on {}", self.address);
+        let server = self
+            .server
             .http2_keepalive_interval(Some(4 * PING_INTERVAL))
             .http2_keepalive_timeout(Some(4 * PING_TIMEOUT))
             .initial_stream_window_size(STREAM_WINDOW_BYTES)

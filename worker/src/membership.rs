@@ -37,9 +37,11 @@ impl CoordinatorLink {
         worker: &LocalWorker,
         url: &str,
         port: u16,
+        coordinator_token: &str,
         stop: &CancellationToken,
     ) -> Result<()> {
-        while let Some(registered) = stop.run_until_cancelled(self.register(worker, url, port)).await {
+        while let Some(registered) = stop.run_until_cancelled(self.register(worker, url, port, coordinator_token)).await
+        {
             let worker_id = registered?;
             tracing::info!(worker_id, "registered with the coordinator");
             if stop.run_until_cancelled(self.beat_until_forgotten(&worker_id)).await.is_none() {
@@ -49,7 +51,7 @@ impl CoordinatorLink {
         Ok(())
     }
 
-    async fn register(&self, worker: &LocalWorker, url: &str, port: u16) -> Result<String> {
+    async fn register(&self, worker: &LocalWorker, url: &str, port: u16, coordinator_token: &str) -> Result<String> {
         let mut last_complaint = String::new();
         loop {
             let request = v1::ClusterServiceRegisterRequest {
@@ -58,6 +60,7 @@ impl CoordinatorLink {
                 capacity: Some(worker.capacity()),
                 shards: worker.held_shards(),
                 version: VERSION.to_owned(),
+                coordinator_token: coordinator_token.to_owned(),
             };
             match self.0.clone().register(request).await.map(tonic::Response::into_inner).map_err(Failure::from) {
                 Ok(welcome) => {

@@ -1,5 +1,7 @@
 //! Where a command's job runs: in this process, or on a server. The coordinator's code is the same in both.
 
+mod compare;
+mod reconnect;
 mod remote;
 mod upload;
 
@@ -16,6 +18,7 @@ use arcwright_rpc::{Failure, Result};
 use arcwright_worker::{LocalWorker, WorkerOptions};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 
+pub use compare::compare;
 pub use remote::Remote;
 
 use crate::files::{LocalTables, read_structure_file};
@@ -103,7 +106,7 @@ impl Backend {
         match &self.place {
             Place::Here(coordinator) => {
                 let job = coordinator.create_job(create_request(&self.request_id, kind)).await?;
-                finished(follow(coordinator.jobs.watch(&job.id, true)?.map(Ok)).await?)
+                finished(follow(coordinator.jobs.watch(&job.id, true).await?.map(Ok)).await?)
             }
             Place::Server(remote) => remote.run(&self.request_id, kind).await,
         }

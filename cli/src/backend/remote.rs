@@ -1,6 +1,8 @@
 //! A coordinator on the other end of a channel.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use arcwright_model::{Format, Network, write_network};
 use arcwright_proto::v1;
@@ -10,23 +12,35 @@ use arcwright_proto::v1::job_service_client::JobServiceClient;
 use arcwright_proto::v1::job_spec::Kind;
 use arcwright_proto::v1::model_service_client::ModelServiceClient;
 use arcwright_proto::v1::model_service_import_request::Content;
+use arcwright_rpc::access::{Credentials, Role, random_token};
 use arcwright_rpc::convert::Wire;
-use arcwright_rpc::transport::{self, Channel};
+use arcwright_rpc::transport::Channel;
 use arcwright_rpc::{DataRoots, Failure, PART_BYTES, Result, export_network};
 use futures_util::{TryStreamExt, stream};
 use tonic::Response;
 
 use super::{Finished, create_request, finished, follow, upload};
 use crate::files::LocalTables;
+use crate::flags::ConnectionFlags;
 
 pub struct Remote {
     url: String,
     pub channel: Channel,
+    has_credentials: bool,
+    pub(super) reconnect_time: Option<Duration>,
+    pub(super) was_reached: AtomicBool,
 }
 
 impl Remote {
-    pub fn connect(url: &str) -> Result<Self> {
-        Ok(Self { url: url.to_owned(), channel: transport::connect(url).map_err(|failure| failure.at("--server"))? })
+    pub fn connect(url: &str, flags: &ConnectionFlags) -> Result<Self> {
+        let caller = Credentials(flags.credentials.clone()).caller(Role::Client)?;
+        Ok(Self {
+            url: url.to_owned(),
+            channel: caller.connect(url).map_err(|failure| failure.at("--server"))?,
+            reconnect_time: flags.reconnect_time.map(Duration::from_secs),
+            has_credentials: flags.credentials.is_some(),
+            was_reached: false.into(),
+        })
     }
 
     pub fn datasets(&self) -> DatasetServiceClient<Channel> {
@@ -52,7 +66,16 @@ impl Remote {
 
     pub fn failure(&self, cause: impl Into<Failure>) -> Failure {
         let failure = cause.into();
-        if failure.is_transport() { failure.at(format!("cannot reach the server at {}", self.url)) } else { failure }
+        match &*failure.reason {
+            _ if failure.is_transport() => {
+                // A server with TLS can't tell a client without it what is wrong.
+                let may_lack_tls = !self.has_credentials && !self.was_reached.load(Ordering::Relaxed);
+                let hint = if may_lack_tls { "; is it running, and does it need --credentials?" } else { "" };
+                Failure::transport(format!("cannot reach the server at {}: {failure}{hint}", self.url))
+            }
+            "TOKEN_MISSING" | "TOKEN_WRONG" | "WRONG_ROLE" => failure.at("--credentials"),
+            _ => failure,
+        }
     }
 
     /// The dataset of these tables: one that is stored, URLs that the cluster reads, or files that are uploaded.
@@ -73,7 +96,10 @@ impl Remote {
             return if options == v1::ReadOptions::default() { Ok(id.to_owned()) } else { Err(has_been_read) };
         }
         match tables.iter().filter(|table| DataRoots::is_url(table)).count() {
-            0 => upload::upload(self, LocalTables::open(tables)?, options).await,
+            0 => {
+                let tables = LocalTables::open(tables)?;
+                self.persist(|| upload::upload(self, tables.inputs.clone(), options.clone())).await
+            }
             urls if urls == tables.len() => {
                 let request_id = if request_id.is_empty() { String::new() } else { format!("{request_id}/import") };
                 let spec = v1::ImportSpec { urls: tables.to_vec(), read_options: Some(options), min_workers };
@@ -85,7 +111,11 @@ impl Remote {
 
     /// An interrupt cancels the job, unless a request id lets the user come back to it.
     pub(super) async fn run(&self, request_id: &str, kind: Kind) -> Result<Finished> {
-        let id = self.answer(self.jobs().create(create_request(request_id, kind)).await)?.job.unwrap_or_default().id;
+        // With a request id, sending the job again can't make a second one.
+        let own_id = random_token()?;
+        let request = create_request(if request_id.is_empty() { &own_id } else { request_id }, kind);
+        let created = self.persist(|| async { self.answer(self.jobs().create(request.clone()).await) });
+        let id = created.await?.job.unwrap_or_default().id;
         tokio::select! {
             ended = self.watch(&id) => finished(ended?),
             Ok(()) = tokio::signal::ctrl_c(), if request_id.is_empty() => {
@@ -96,9 +126,18 @@ impl Remote {
     }
 
     pub async fn watch(&self, id: &str) -> Result<v1::Job> {
-        let news =
-            self.answer(self.jobs().watch(v1::JobServiceWatchRequest { id: id.to_owned(), skip_moves: true }).await)?;
-        follow(news.map_err(|status| self.failure(status))).await
+        let request = v1::JobServiceWatchRequest { id: id.to_owned(), skip_moves: true };
+        let watch = || async {
+            let news = self.answer(self.jobs().watch(request.clone()).await)?;
+            follow(news.map_err(|status| self.failure(status))).await
+        };
+        self.persist(watch).await
+    }
+
+    pub async fn aliases(&self) -> Result<Vec<v1::Alias>> {
+        // The largest page holds as many as there can be.
+        let request = v1::ModelServiceListAliasesRequest { page_size: u32::MAX, page_token: String::new() };
+        Ok(self.persist(|| async { self.answer(self.models().list_aliases(request.clone()).await) }).await?.aliases)
     }
 
     pub async fn import_model(&self, network: &Network) -> Result<v1::Model> {
@@ -110,10 +149,11 @@ impl Remote {
             content: Some(Content::Data(bytes.to_vec().into())),
         };
         let parts: Vec<_> = file.chunks(PART_BYTES).map(part).collect();
-        Ok(self.answer(self.models().import(stream::iter(parts)).await)?.model.unwrap_or_default())
+        let import = || async { self.answer(self.models().import(stream::iter(parts.clone())).await) };
+        Ok(self.persist(import).await?.model.unwrap_or_default())
     }
 
     pub async fn network(&self, id: &str) -> Result<Arc<Network>> {
-        export_network(self.channel.clone(), id).await.map_err(|failure| self.failure(failure))
+        self.persist(|| async { export_network(self.channel.clone(), id).await.map_err(|it| self.failure(it)) }).await
     }
 }

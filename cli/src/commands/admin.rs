@@ -6,8 +6,10 @@ use clap::{Args, Subcommand};
 use prost_reflect::{DescriptorPool, DynamicMessage, SerializeOptions};
 use serde_json::Value;
 
+use super::aliases::{Promote, Rollback};
+use super::servers::DEFAULT_ADDRESS;
 use crate::backend::{Remote, finished, open_network};
-use crate::flags::ReadFlags;
+use crate::flags::{ConnectionFlags, ReadFlags};
 use crate::output;
 
 #[derive(Args)]
@@ -15,8 +17,10 @@ pub struct Admin<A: Subcommand> {
     #[command(subcommand)]
     action: A,
     /// The server
-    #[arg(long, global = true, env = "ARCWRIGHT_SERVER", value_name = "URL", default_value = "http://127.0.0.1:7450")]
+    #[arg(long, global = true, env = "ARCWRIGHT_SERVER", value_name = "URL", default_value = DEFAULT_ADDRESS)]
     server: String,
+    #[command(flatten)]
+    connection: ConnectionFlags,
     /// Prints one JSON object
     #[arg(long, global = true)]
     json: bool,
@@ -63,6 +67,14 @@ pub enum ModelAction {
     Add { file: String },
     /// Deletes a model
     Delete { id: String },
+    /// Makes an alias name a model, for use as model:ALIAS
+    Promote(Promote),
+    /// Moves an alias back to the model that it named before
+    Rollback(Rollback),
+    /// Lists the aliases
+    Aliases,
+    /// Removes an alias, and keeps its model
+    Unalias { alias: String },
 }
 
 #[derive(Subcommand)]
@@ -144,6 +156,17 @@ impl Admin<ModelAction> {
                 printer.one(&remote.answer(remote.models().get(request).await)?.model.unwrap_or_default())
             }
             ModelAction::Add { file } => printer.one(&remote.import_model(&*open_network(&file, None).await?).await?),
+            ModelAction::Promote(promote) => printer.one(&promote.run(&remote).await?),
+            ModelAction::Rollback(rollback) => printer.one(&rollback.run(&remote).await?),
+            ModelAction::Aliases => printer.list(
+                "aliases",
+                &remote.aliases().await?,
+                &["/name", "/model_id", "/previous_model_id", "/damage"],
+            ),
+            ModelAction::Unalias { alias } => {
+                let request = ModelServiceDeleteAliasRequest { name: bare(alias, "model:") };
+                printer.done(remote.answer(remote.models().delete_alias(request).await))
+            }
             ModelAction::Delete { id } => printer.done(
                 remote.answer(remote.models().delete(ModelServiceDeleteRequest { id: bare(id, "model:") }).await),
             ),
@@ -168,7 +191,7 @@ impl Admin<WorkerAction> {
 impl<A: Subcommand> Admin<A> {
     fn connect(&self) -> Result<(Remote, Printer)> {
         let descriptors = DescriptorPool::decode(arcwright_proto::DESCRIPTORS).map_err(Failure::internal)?;
-        Ok((Remote::connect(&self.server)?, Printer { descriptors, as_json: self.json }))
+        Ok((Remote::connect(&self.server, &self.connection)?, Printer { descriptors, as_json: self.json }))
     }
 }
 

@@ -1,7 +1,10 @@
 //! The commands.
 
 mod admin;
+mod aliases;
+mod compare;
 mod convert;
+mod credentials;
 mod evaluate;
 mod fit;
 mod impute;
@@ -14,6 +17,7 @@ mod sample;
 mod score;
 mod servers;
 mod show;
+mod study;
 
 use arcwright_rpc::Result;
 use clap::Subcommand;
@@ -33,6 +37,10 @@ pub enum Command {
     Show(show::Show),
     /// Writes a model in another format
     Convert(convert::Convert),
+    /// Says how two models or graphs differ
+    Compare(compare::Compare),
+    /// Measures what transfer gains between the sub-domains of a table
+    Study(study::Study),
     /// Gives posteriors for some evidence
     Query(query::Query),
     /// Predicts a variable in each row of a table
@@ -49,6 +57,8 @@ pub enum Command {
     Worker(servers::WorkerRole),
     /// Runs the inference service on its own
     Predictor(predictor::PredictorRole),
+    /// Makes the certificates and tokens for --credentials
+    Credentials(credentials::MakeCredentials),
     /// Manages a server's jobs
     Jobs(admin::Admin<admin::JobAction>),
     /// Manages a server's datasets
@@ -71,6 +81,8 @@ impl Command {
             Self::Score(command) => command.run().await,
             Self::Evaluate(command) => command.run().await,
             Self::Show(command) => command.run().await,
+            Self::Compare(command) => command.run().await,
+            Self::Study(command) => command.run().await,
             Self::Convert(command) => command.run().await,
             Self::Query(command) => command.run().await,
             Self::Predict(command) => command.run().await,
@@ -80,6 +92,7 @@ impl Command {
             Self::Serve(command) => command.run().await,
             Self::Coordinator(command) => command.run().await,
             Self::Worker(command) => command.run().await,
+            Self::Credentials(command) => command.run(),
             Self::Jobs(command) => command.run().await,
             Self::Datasets(command) => command.run().await,
             Self::Models(command) => command.run().await,

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use arcwright_coordinator::Coordinator;
 use arcwright_model::Network;
 use arcwright_predictor::{CoordinatorModels, FileModels, ModelSource, Models, SERVICE_NAME};
-use arcwright_rpc::{Failure, Result, transport};
+use arcwright_rpc::access::{Role, ServerName};
+use arcwright_rpc::{Failure, Result};
 use clap::Args;
 use tonic::service::Routes;
 
-use super::servers::{DEFAULT_ADDRESS, ListenFlags};
+use super::servers::DEFAULT_ADDRESS;
 use crate::backend::open_network;
-use crate::flags::BudgetFlag;
+use crate::flags::{BudgetFlag, ListenFlags};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -32,9 +33,11 @@ pub struct PredictorRole {
 
 impl PredictorRole {
     pub async fn run(self) -> Result<()> {
+        let credentials = self.listen.credentials();
         let models = match (&self.coordinator, &self.model[..]) {
             (Some(url), []) => {
-                let channel = transport::connect(url).map_err(|failure| failure.at("--coordinator"))?;
+                let channel =
+                    credentials.caller(Role::Client)?.connect(url).map_err(|failure| failure.at("--coordinator"))?;
                 Models::new(CoordinatorModels::new(channel), self.budget.bytes())
             }
             (None, [_, ..]) => {
@@ -46,7 +49,8 @@ impl PredictorRole {
             }
             _ => return Err(Failure::invalid("BAD_OPTION", "give either --coordinator or --model")),
         };
-        let (listener, stop) = self.listen.start(DEFAULT_ADDRESS).await?;
+        let gate = credentials.gate(ServerName::SERVICE, &[Role::Client])?;
+        let (listener, stop) = self.listen.start(DEFAULT_ADDRESS, gate).await?;
         listener.serve(Routes::new(arcwright_predictor::service(models)), &[SERVICE_NAME], stop.cancelled()).await
     }
 }
@@ -57,7 +61,7 @@ pub struct OwnModels(pub Arc<Coordinator>);
 #[tonic::async_trait]
 impl ModelSource for OwnModels {
     async fn resolve(&self, name: &str) -> Result<String> {
-        Ok(self.0.models.get(name).await?.0.id)
+        self.0.models.resolve(name)
     }
 
     async fn fetch(&self, id: &str) -> Result<Arc<Network>> {

@@ -3,7 +3,10 @@
 mod data;
 mod inference;
 mod learning;
+mod listening;
 mod scoring;
+
+use std::path::PathBuf;
 
 use arcwright_rpc::Result;
 use arcwright_worker::WorkerOptions;
@@ -13,6 +16,7 @@ use clap::Args;
 pub use data::{DataFlags, ReadFlags};
 pub use inference::{BlankMeaning, BudgetFlag, EvidenceFlags, InferenceFlags, OnUnknown, RowFlags};
 pub use learning::{FitFlags, LearnFlags};
+pub use listening::ListenFlags;
 pub use scoring::{ScoreFlags, TableSizeFlags};
 
 use crate::backend::Remote;
@@ -22,11 +26,34 @@ pub struct ServerFlags {
     /// Runs on this server, such as http://host:7450
     #[arg(long, env = "ARCWRIGHT_SERVER", value_name = "URL", help_heading = "Where it runs")]
     pub server: Option<String>,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+/// How a client reaches its server.
+#[derive(Args)]
+pub struct ConnectionFlags {
+    /// The folder with ca.pem and client.token, for a server that has credentials
+    #[arg(long, global = true, env = "ARCWRIGHT_CREDENTIALS", value_name = "DIR", help_heading = "Where it runs")]
+    pub credentials: Option<PathBuf>,
+    /// How long to wait for a server that is away [default: 600 once it has answered, and before that 0]
+    #[arg(
+        long,
+        global = true,
+        env = "ARCWRIGHT_RECONNECT_TIME",
+        value_name = "SECONDS",
+        help_heading = "Where it runs"
+    )]
+    pub reconnect_time: Option<u64>,
 }
 
 impl ServerFlags {
     pub fn remote(&self) -> Result<Option<Remote>> {
-        self.server.as_deref().filter(|url| !url.is_empty()).map(Remote::connect).transpose()
+        self.server
+            .as_deref()
+            .filter(|url| !url.is_empty())
+            .map(|url| Remote::connect(url, &self.connection))
+            .transpose()
     }
 }
 

@@ -1,12 +1,21 @@
 //! Drives the real program: its commands, its servers, and clusters of its processes.
 
+mod aliases;
 mod bad_input;
 mod cluster;
+mod comparing;
+mod durability;
+mod evaluation;
 mod faults;
 mod import;
+mod incomplete;
 mod inference;
 mod learning;
+mod limits;
 mod predictor;
 mod public_data;
+mod s3;
+mod security;
 mod service;
+mod store_faults;
 mod support;

@@ -4,28 +4,13 @@ use arcwright_proto::v1::dataset_service_client::DatasetServiceClient;
 use arcwright_proto::v1::job_service_client::JobServiceClient;
 use arcwright_proto::v1::model_service_client::ModelServiceClient;
 use arcwright_proto::v1::*;
-use arcwright_rpc::{Failure, transport};
+use arcwright_rpc::transport;
 use futures_util::{TryStreamExt, stream};
 use tonic::Code;
 
+use crate::support::api::{DAG, learn, refusal, text};
 use crate::support::server::Server;
 use crate::support::{DELIVERIES, Scratch, tables};
-
-fn text(text: &str) -> DatasetServiceUploadRequest {
-    let content = Some(dataset_service_upload_request::Content::Text(text.to_owned()));
-    DatasetServiceUploadRequest { content, ..Default::default() }
-}
-
-fn learn(request_id: &str, dataset_id: &str, max_parents: Option<u32>) -> JobServiceCreateRequest {
-    let data = Some(Data { dataset_id: dataset_id.to_owned(), ..Default::default() });
-    let kind = Some(job_spec::Kind::Learn(LearnSpec { data, max_parents, ..Default::default() }));
-    JobServiceCreateRequest { request_id: request_id.to_owned(), spec: Some(JobSpec { kind }) }
-}
-
-fn refusal<T: std::fmt::Debug>(outcome: tonic::Result<T>) -> (Code, String) {
-    let failure = Failure::from(outcome.unwrap_err());
-    (failure.code, failure.reason)
-}
 
 #[test]
 fn a_server_gives_the_local_result_and_remembers_its_counts() {
@@ -71,7 +56,7 @@ async fn a_client_uploads_learns_watches_and_fetches() {
     let news: Vec<_> = watching.try_collect().await.unwrap();
     let job = news.last().unwrap().job.clone().unwrap();
     assert_eq!(job.state(), JobState::Succeeded);
-    let local = scratch.learn("deliveries.csv");
+    let local = scratch.learn(&format!("deliveries.csv {DAG}"));
     assert_eq!(news.iter().map(|it| it.moves.len() as u64).sum::<u64>(), local.number("steps"));
 
     let model_id = job.result.unwrap().model_id;

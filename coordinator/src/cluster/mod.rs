@@ -116,6 +116,7 @@ impl Cluster {
     fn add(&self, member: Member) -> Arc<Member> {
         let member = Arc::new(member);
         self.members.insert(member.id.clone(), member.clone());
+        metrics::gauge!("arcwright_workers").increment(1);
         self.epoch.fetch_add(1, Ordering::SeqCst);
         member
     }
@@ -124,6 +125,7 @@ impl Cluster {
     fn give_up(&self, member: &Member, cause: &str) {
         if self.members.remove(&member.id).is_some() {
             tracing::warn!(worker = member.id, url = member.url, "a worker is gone: {cause}");
+            metrics::gauge!("arcwright_workers").decrement(1);
             self.epoch.fetch_add(1, Ordering::SeqCst);
             member.lost.cancel();
         }

@@ -157,10 +157,10 @@ impl Placement {
             let holders: Vec<_> = holders.collect();
             for (member, lease) in holders.iter().filter(|(_, lease)| !lease.is_loaded()).cloned() {
                 let spec = spec.clone();
-                self.loads.spawn(async move {
+                self.loads.spawn(arcwright_rpc::calls::for_current_job(async move {
                     let loaded = member.load(&lease, spec).await;
                     (member, loaded)
-                });
+                }));
             }
             self.shards.push((spec.id, holders));
         }

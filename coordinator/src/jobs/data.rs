@@ -56,11 +56,11 @@ pub(super) struct Prepared {
 }
 
 impl Data {
-    pub fn new(coordinator: &Coordinator, spec: v1::Data) -> Result<Self> {
+    pub async fn new(coordinator: &Coordinator, spec: v1::Data) -> Result<Self> {
         StatsError::check_range("--shards", spec.shards.unwrap_or(1).into(), 1.0, MAX_SHARDS.into())?;
         known::<v1::Missing>("treatment of missing cells", spec.missing)?;
         let demand = Demand { min_workers: spec.min_workers as usize, shards: spec.shards.map(|count| count as usize) };
-        Ok(Self { dataset: coordinator.datasets.get(&spec.dataset_id)?, demand, spec })
+        Ok(Self { dataset: coordinator.datasets.get(&spec.dataset_id).await?, demand, spec })
     }
 
     pub fn prepare(&self, job: &Job, needs: &Needs) -> Result<Prepared> {

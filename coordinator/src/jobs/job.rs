@@ -1,11 +1,13 @@
 //! One job's state, as its thread writes it and watchers read it.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use arcwright_model::Network;
 use arcwright_proto::v1::{self, JobState};
 use arcwright_rpc::paging::one_part;
-use arcwright_rpc::{Failure, Result, lock};
+use arcwright_rpc::{Failure, Result, calls, lock};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use prost::Message;
@@ -13,38 +15,77 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use tonic::Code;
 
-use crate::now_seconds;
-
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+
+/// All that is needed to run a job again.
+#[derive(Clone, Message)]
+pub(super) struct Order {
+    #[prost(string, tag = "1")]
+    pub id: String,
+    #[prost(string, tag = "2")]
+    pub kind: String,
+    #[prost(uint64, tag = "3")]
+    pub create_time_nanoseconds: u64,
+    /// The id of the model or dataset that it makes, the same in every run. It can't follow from the job's id, which
+    /// a request id brings back after the job is deleted and while its model lives.
+    #[prost(string, tag = "4")]
+    pub product_id: String,
+    #[prost(message, optional, tag = "5")]
+    pub spec: Option<v1::JobSpec>,
+    #[prost(btree_map = "string, string", tag = "6")]
+    pub pins: BTreeMap<String, String>,
+}
 
 pub(crate) struct Job {
     pub id: String,
-    pub spec: v1::JobSpec,
+    pub(super) order: Order,
     pub(super) cancellation: CancellationToken,
     ended: CancellationToken,
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 struct State {
     job: v1::Job,
     progress: v1::Progress,
     /// What the job is waiting for, which is shown in place of its phase.
     obstacle: String,
     moves: Vec<v1::Move>,
+    model: Option<Arc<Network>>,
 }
 
 impl Job {
-    pub(super) fn new(id: String, kind: &str, spec: v1::JobSpec) -> Self {
-        let (kind, state) = (kind.to_owned(), JobState::Queued.into());
-        let job = v1::Job { id: id.clone(), kind, state, create_time_seconds: now_seconds(), ..v1::Job::default() };
-        let state = State { job, progress: v1::Progress::default(), obstacle: String::new(), moves: Vec::new() };
-        Self {
-            id,
-            spec,
-            cancellation: CancellationToken::new(),
-            ended: CancellationToken::new(),
-            state: Mutex::new(state),
-        }
+    pub(super) fn new(order: Order) -> Self {
+        let (id, kind, state) = (order.id.clone(), order.kind.clone(), JobState::Queued.into());
+        let create_time_seconds = Duration::from_nanos(order.create_time_nanoseconds).as_secs() as i64;
+        let job = v1::Job { id: id.clone(), kind, state, create_time_seconds, ..v1::Job::default() };
+        let state = Mutex::new(State { job, ..State::default() });
+        Self { id, order, cancellation: CancellationToken::new(), ended: CancellationToken::new(), state }
+    }
+
+    pub(super) fn already_ended(ended: v1::Job, moves: Vec<v1::Move>) -> Self {
+        let job = Self::new(Order { id: ended.id.clone(), ..Order::default() });
+        lock(&job.state).moves = moves;
+        job.end(ended);
+        job
+    }
+
+    pub fn product_id(&self) -> &str {
+        &self.order.product_id
+    }
+
+    /// The model is stored, and shown, if the job succeeds. Returns its id.
+    pub(super) fn keep_model(&self, network: Arc<Network>) -> String {
+        lock(&self.state).model = Some(network);
+        self.product_id().to_owned()
+    }
+
+    pub(super) fn take_model(&self) -> Option<Arc<Network>> {
+        lock(&self.state).model.take()
+    }
+
+    pub(super) fn moves(&self) -> Vec<v1::Move> {
+        lock(&self.state).moves.clone()
     }
 
     pub fn snapshot(&self) -> v1::Job {
@@ -64,7 +105,7 @@ impl Job {
     /// Awaits from the job's own thread. Cancelling the job drops the future, which stops the workers too.
     pub fn block_on<T>(&self, future: impl Future<Output = Result<T>>) -> Result<T> {
         Handle::current()
-            .block_on(self.cancellation.run_until_cancelled(future))
+            .block_on(self.cancellation.run_until_cancelled(calls::for_job(&self.id, future)))
             .unwrap_or_else(|| Err(Failure::cancelled()))
     }
 
@@ -76,7 +117,7 @@ impl Job {
         obstacle.clone_into(&mut lock(&self.state).obstacle);
     }
 
-    pub(super) fn set_phase(&self, phase: &str) {
+    pub fn set_phase(&self, phase: &str) {
         self.update(|progress| phase.clone_into(&mut progress.phase));
     }
 
@@ -90,20 +131,27 @@ impl Job {
         lock(&self.state).job.set_state(JobState::Running);
     }
 
-    pub(super) fn end(&self, outcome: Result<v1::JobResult>) {
-        let mut state = lock(&self.state);
-        state.progress.phase.clear();
-        state.obstacle.clear();
-        state.job.set_state(match &outcome {
+    /// The job as it will stand once this outcome is shown.
+    pub(super) fn as_ended(&self, outcome: Result<v1::JobResult>) -> v1::Job {
+        let mut job = self.snapshot();
+        job.progress.iter_mut().for_each(|progress| progress.phase.clear());
+        job.set_state(match &outcome {
             Ok(_) => JobState::Succeeded,
             Err(failure) if failure.code == Code::Cancelled => JobState::Cancelled,
             Err(_) => JobState::Failed,
         });
-        tracing::info!(job = self.id, state = state.job.state().as_str_name(), "a job ended");
         match outcome {
-            Ok(result) => state.job.result = Some(result),
-            Err(failure) => state.job.error = Some(failure.into()),
+            Ok(result) => job.result = Some(result),
+            Err(failure) => job.error = Some(failure.into()),
         }
+        job
+    }
+
+    pub(super) fn end(&self, ended: v1::Job) {
+        let mut state = lock(&self.state);
+        state.obstacle.clear();
+        state.progress = ended.progress.clone().unwrap_or_default();
+        state.job = ended;
         self.ended.cancel();
     }
 

@@ -10,16 +10,17 @@ use arcwright_proto::v1::job_spec::Kind;
 use arcwright_rpc::convert::{self, Wire};
 use arcwright_rpc::{Failure, Result};
 use arcwright_stats::{DEFAULT_MAX_TABLE_CELLS, Score, StatsError};
-use arcwright_table::{Input, ReadOptions};
+use arcwright_table::ReadOptions;
 
 use super::data::Data;
 use crate::Coordinator;
+use crate::sources::Source;
 
 const DEFAULT_SIZES: [u64; 3] = [50, 200, 2000];
 const DEFAULT_REPEATS: u32 = 3;
 
 pub(super) enum Task {
-    Import { inputs: Vec<Input>, options: ReadOptions, min_workers: usize },
+    Import { sources: Vec<Source>, options: ReadOptions, min_workers: usize },
     Learn { data: Data, options: LearnOptions, time_limit: Option<Duration> },
     Fit { data: Data, structure: Structure, fit: FitOptions },
     Score { data: Data, structure: Structure, score: Score },
@@ -33,34 +34,33 @@ impl Task {
         let data = |data: Option<v1::Data>| Data::new(coordinator, data.unwrap_or_default());
         Ok(match spec.kind.ok_or_else(|| missing("a spec of one kind"))? {
             Kind::Import(spec) => {
-                let input = |url: &String| {
-                    let path = coordinator.data_roots.absolute(url)?;
-                    coordinator.data_roots.confine(&path)?;
-                    Ok(Input { path, name: url.clone() })
-                };
                 spec.urls.first().ok_or_else(|| missing("a path or URL to import"))?;
-                let inputs = spec.urls.iter().map(input).collect::<Result<_>>()?;
+                let sources = spec.urls.iter().map(|url| coordinator.sources.confine(url)).collect::<Result<_>>()?;
                 let options = Wire::from_wire(spec.read_options.unwrap_or_default())?;
-                Self::Import { inputs, options, min_workers: spec.min_workers as usize }
+                Self::Import { sources, options, min_workers: spec.min_workers as usize }
             }
             Kind::Learn(mut spec) => {
                 StatsError::check_range("--time-limit", spec.time_limit_seconds.unwrap_or_default(), 0.0, 1e9)?;
                 let (time_limit, rows) =
                     (spec.time_limit_seconds.take().map(Duration::from_secs_f64), spec.data.take());
-                Self::Learn { options: learn_options(coordinator, spec).await?, data: data(rows)?, time_limit }
+                Self::Learn { options: learn_options(coordinator, spec).await?, data: data(rows).await?, time_limit }
             }
             Kind::Fit(spec) => Self::Fit {
                 structure: structure(coordinator, spec.structure).await?,
                 fit: fit_options(spec.smoothing, spec.max_table_cells, spec.seed)?,
-                data: data(spec.data)?,
+                data: data(spec.data).await?,
             },
             Kind::Score(spec) => {
                 let max_table_cells = spec.max_table_cells.unwrap_or(DEFAULT_MAX_TABLE_CELLS);
                 let score = Score { max_table_cells, ..Score::from_wire(spec.score.unwrap_or_default())? };
                 score.check()?;
-                Self::Score { structure: structure(coordinator, spec.structure).await?, score, data: data(spec.data)? }
+                Self::Score {
+                    structure: structure(coordinator, spec.structure).await?,
+                    score,
+                    data: data(spec.data).await?,
+                }
             }
-            Kind::Evaluate(mut spec) => Self::evaluate(coordinator, data(spec.data.take())?, spec).await?,
+            Kind::Evaluate(mut spec) => Self::evaluate(coordinator, data(spec.data.take()).await?, spec).await?,
             Kind::Study(spec) => {
                 let learn = v1::LearnSpec {
                     score: spec.score,
@@ -74,7 +74,7 @@ impl Task {
                     learning: learn_options(coordinator, learn).await?,
                 };
                 options.check()?;
-                Self::Study { data: data(spec.data)?, split_by: spec.split_by, options }
+                Self::Study { data: data(spec.data).await?, split_by: spec.split_by, options }
             }
         })
     }
@@ -178,7 +178,7 @@ fn fit_options(smoothing: Option<f64>, max_table_cells: Option<u64>, seed: u64) 
     Ok(options)
 }
 
-async fn structure(coordinator: &Coordinator, structure: Option<v1::Structure>) -> Result<Structure> {
+pub(crate) async fn structure(coordinator: &Coordinator, structure: Option<v1::Structure>) -> Result<Structure> {
     let v1::Structure { model_id, arcs, variables } = structure.ok_or_else(|| missing("a structure"))?;
     if model_id.is_empty() {
         let lone = variables.into_iter().map(|name| (None, name));

@@ -7,7 +7,7 @@ use arcwright_proto::v1::cluster_service_server::ClusterService;
 use arcwright_proto::v1::*;
 use arcwright_rpc::paging::page;
 use arcwright_rpc::worker::Worker as _;
-use arcwright_rpc::{Failure, RemoteWorker, VERSION, transport};
+use arcwright_rpc::{Failure, RemoteWorker, VERSION};
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use tonic::{Code, Request};
@@ -20,18 +20,17 @@ impl ClusterService for Service {
 
     async fn register(&self, request: Request<ClusterServiceRegisterRequest>) -> Reply<ClusterServiceRegisterResponse> {
         let caller = request.remote_addr();
-        let ClusterServiceRegisterRequest { url, port, capacity, shards, version } = request.into_inner();
+        let ClusterServiceRegisterRequest { url, port, capacity, shards, version, coordinator_token } =
+            request.into_inner();
         if version != VERSION {
             let message = format!("the worker is version {version}, and the coordinator {VERSION}");
             return Err(Failure::new(Code::FailedPrecondition, "VERSION_MISMATCH", message).into());
         }
         let url = match (caller, u16::try_from(port)) {
-            (Some(caller), Ok(port)) if url.is_empty() => {
-                format!("http://{}", SocketAddr::new(caller.ip().to_canonical(), port))
-            }
+            (Some(caller), Ok(port)) if url.is_empty() => SocketAddr::new(caller.ip().to_canonical(), port).to_string(),
             _ => url,
         };
-        let worker = RemoteWorker::new(transport::connect(&url)?);
+        let worker = RemoteWorker::new(self.0.worker_caller.clone().with_token(&coordinator_token)?.connect(&url)?);
         worker.drop_shards(Vec::new()).await.map_err(|failure| {
             let message = format!(
                 "the coordinator cannot reach the worker at {url}, so check --listen and --advertise: {failure}"
@@ -39,7 +38,7 @@ impl ClusterService for Service {
             Failure::new(Code::Unavailable, "WORKER_UNREACHABLE", message)
         })?;
         let worker_id = self.0.cluster.register(url, Arc::new(worker), capacity.unwrap_or_default(), shards);
-        reply(ClusterServiceRegisterResponse { worker_id, data_roots: self.0.data_roots.to_strings() })
+        reply(ClusterServiceRegisterResponse { worker_id, data_roots: self.0.sources.folders.to_strings() })
     }
 
     async fn heartbeat(
@@ -52,7 +51,7 @@ impl ClusterService for Service {
 
     async fn fetch_chunks(&self, request: Request<ClusterServiceFetchChunksRequest>) -> Reply<Self::FetchChunksStream> {
         let ClusterServiceFetchChunksRequest { dataset_id, first_row, end_row } = request.into_inner();
-        let dataset = self.0.datasets.get(&dataset_id)?;
+        let dataset = self.0.datasets.get(&dataset_id).await?;
         let chunks =
             dataset.read_rows(first_row..end_row, |dataset, index| async move { dataset.chunk_bytes(index).await });
         reply(

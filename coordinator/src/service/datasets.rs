@@ -15,17 +15,21 @@ impl DatasetService for Service {
         &self,
         request: Request<Streaming<DatasetServiceUploadRequest>>,
     ) -> Reply<DatasetServiceUploadResponse> {
-        let upload = Upload::receive(request.into_inner()).await?;
-        let options = Wire::from_wire(upload.read_options.clone())?;
-        let dataset = match self.0.datasets.get(&upload.id) {
-            Ok(dataset) => dataset,
-            Err(_) => self.0.import_here(upload.id.clone(), upload.inputs.clone(), options).await?,
-        };
-        reply(DatasetServiceUploadResponse { dataset: Some(dataset.description()) })
+        let upload = Upload::receive(&self.0, request.into_inner()).await?;
+        let importing = self.change(|coordinator| async move {
+            // All of it moves here, so that its files stay until the import is over.
+            let upload = upload;
+            if coordinator.datasets.catalog.sound(&upload.id).is_none() {
+                let options = Wire::from_wire(upload.read_options.clone())?;
+                coordinator.import_here(upload.id.clone(), upload.inputs.clone(), options).await?;
+            }
+            coordinator.datasets.description(&upload.id).await
+        });
+        reply(DatasetServiceUploadResponse { dataset: Some(importing.await?) })
     }
 
     async fn get(&self, request: Request<DatasetServiceGetRequest>) -> Reply<DatasetServiceGetResponse> {
-        reply(DatasetServiceGetResponse { dataset: Some(self.0.datasets.get(&request.get_ref().id)?.description()) })
+        reply(DatasetServiceGetResponse { dataset: Some(self.0.datasets.description(&request.get_ref().id).await?) })
     }
 
     async fn list(&self, request: Request<DatasetServiceListRequest>) -> Reply<DatasetServiceListResponse> {
@@ -35,10 +39,7 @@ impl DatasetService for Service {
     }
 
     async fn delete(&self, request: Request<DatasetServiceDeleteRequest>) -> Reply<DatasetServiceDeleteResponse> {
-        let id = &request.get_ref().id;
-        self.0.jobs.refuse_if_using(id)?;
-        self.0.datasets.delete(id).await?;
-        self.0.cluster.forget_dataset(id);
+        self.change(|coordinator| async move { coordinator.delete_dataset(&request.get_ref().id).await }).await?;
         reply(DatasetServiceDeleteResponse {})
     }
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::chunk::Dictionary;
+use crate::chunk::{Cursor, Dictionary};
 use crate::{Chunk, TableError, Value};
 
 /// The distinct values that all columns together may keep.
@@ -36,6 +36,41 @@ impl Profile {
         Some(self.counts.get(column)?.as_ref()?.iter())
     }
 
+    /// Little-endian: the rows, then lists of the notices, the columns, and each column's values and counts.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = self.rows.to_le_bytes().to_vec();
+        for texts in [&self.notices, &self.columns] {
+            write_list(&mut bytes, texts.iter().map(String::as_bytes));
+        }
+        for counts in &self.counts {
+            bytes.push(counts.is_some().into());
+            if let Some(ValueCounts { keys, counts }) = counts {
+                write_list(&mut bytes, (0..keys.len()).map(|index| keys.get(index)));
+                bytes.extend(counts.iter().flat_map(|count| count.to_le_bytes()));
+            }
+        }
+        bytes
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, TableError> {
+        let mut rest = Cursor(bytes);
+        let rows = u64::from_le_bytes(rest.words(1)?[0]);
+        let text =
+            |bytes: &[u8]| String::from_utf8(bytes.to_vec()).map_err(|_| TableError::Damaged("a name is no text"));
+        let mut texts = || read_list(&mut rest)?.into_iter().map(text).collect::<Result<Vec<_>, _>>();
+        let (notices, columns) = (texts()?, texts()?);
+        let mut counts = vec![None; columns.len()];
+        for slot in &mut counts {
+            if rest.take(1)? != [0] {
+                let mut keys = Dictionary::default();
+                read_list(&mut rest)?.into_iter().for_each(|key| _ = keys.push(key));
+                let counts = rest.words(keys.len())?.iter().map(|&count| u64::from_le_bytes(count)).collect();
+                *slot = Some(ValueCounts { keys, counts });
+            }
+        }
+        Ok(Self { columns, rows, counts, notices })
+    }
+
     /// What reading the files had to report.
     pub(crate) fn notices(&self) -> &[String] {
         &self.notices
@@ -60,6 +95,19 @@ impl Profile {
             Ok(())
         })
     }
+}
+
+/// The number of items, and then each one's length and bytes.
+fn write_list<'a>(bytes: &mut Vec<u8>, items: impl ExactSizeIterator<Item = &'a [u8]>) {
+    bytes.extend((items.len() as u32).to_le_bytes());
+    for item in items {
+        bytes.extend((item.len() as u32).to_le_bytes());
+        bytes.extend_from_slice(item);
+    }
+}
+
+fn read_list<'a>(rest: &mut Cursor<'a>) -> Result<Vec<&'a [u8]>, TableError> {
+    (0..rest.number()?).map(|_| rest.number().and_then(|length| rest.take(length))).collect()
 }
 
 #[derive(Debug, Clone, Default)]

@@ -1,13 +1,15 @@
 //! Runs the program in a scratch folder.
 
+pub mod api;
 pub mod link;
+pub mod s3;
 pub mod server;
 pub mod tables;
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -16,17 +18,21 @@ use tempfile::TempDir;
 pub const DELIVERIES: &str = include_str!("../../../../examples/deliveries.csv");
 
 /// A folder that starts with `deliveries.csv`. Command lines are split at spaces.
-pub struct Scratch(TempDir);
+pub struct Scratch {
+    folder: TempDir,
+    /// The whole environment of its commands.
+    pub variables: Vec<(&'static str, String)>,
+}
 
 impl Scratch {
     pub fn new() -> Self {
-        let scratch = Self(TempDir::new().unwrap());
+        let scratch = Self { folder: TempDir::new().unwrap(), variables: Vec::new() };
         scratch.write("deliveries.csv", DELIVERIES);
         scratch
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -42,9 +48,19 @@ impl Scratch {
         fs::read_dir(self.path("")).unwrap().map(|entry| entry.unwrap().path()).collect()
     }
 
+    /// At any depth, in order.
+    pub fn files_under(&self, folder: &str) -> Vec<PathBuf> {
+        let entries = walkdir::WalkDir::new(self.path(folder)).sort_by_file_name().into_iter().flatten();
+        entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+    }
+
+    pub fn spawn(&self, line: &str) -> Child {
+        self.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_arcwright"));
-        command.args(line.split_whitespace()).current_dir(self.path("")).env_clear();
+        command.args(line.split_whitespace()).current_dir(self.path("")).env_clear().envs(self.variables.clone());
         command
     }
 

@@ -27,6 +27,16 @@ pub fn dependent(seed: u64, columns: usize, rows: usize) -> String {
     lines.join("\n") + "\n"
 }
 
+/// The same table with about one cell in `one_in` blank, and a last column of weights called `w`.
+pub fn blanked_and_weighted(table: &str, one_in: usize) -> String {
+    let (mut rng, (header, rows)) = (Rng::with_seed(1), table.split_once('\n').unwrap());
+    let mut line = |row: &str| {
+        let cells: Vec<&str> = row.split(',').map(|cell| if rng.usize(..one_in) == 0 { "" } else { cell }).collect();
+        format!("{},{:.2}\n", cells.join(","), 2.0 * rng.f64())
+    };
+    format!("{header},w\n") + &rows.lines().map(&mut line).collect::<String>()
+}
+
 /// The same table, which has no quotes, with its rows and columns in another order.
 pub fn shuffled(seed: u64, table: &str) -> String {
     let mut rng = Rng::with_seed(seed);

@@ -111,18 +111,18 @@ impl<'a> Layout<'a> {
 }
 
 /// The bytes that are still to be parsed.
-struct Cursor<'a>(&'a [u8]);
+pub(crate) struct Cursor<'a>(pub &'a [u8]);
 
 impl<'a> Cursor<'a> {
-    fn take(&mut self, bytes: usize) -> Result<&'a [u8], TableError> {
+    pub fn take(&mut self, bytes: usize) -> Result<&'a [u8], TableError> {
         self.0.split_off(..bytes).ok_or(CUT_SHORT)
     }
 
-    fn words<const BYTES: usize>(&mut self, count: usize) -> Result<&'a [[u8; BYTES]], TableError> {
+    pub fn words<const BYTES: usize>(&mut self, count: usize) -> Result<&'a [[u8; BYTES]], TableError> {
         Ok(self.take(count.saturating_mul(BYTES))?.as_chunks().0)
     }
 
-    fn number(&mut self) -> Result<usize, TableError> {
+    pub fn number(&mut self) -> Result<usize, TableError> {
         Ok(u32::from_le_bytes(self.words(1)?[0]) as usize)
     }
 }
