@@ -139,3 +139,18 @@ fn a_resample_takes_each_row_a_poisson_number_of_times() {
     assert!((mean(|count| *count) - 1.0).abs() < 0.01 && (mean(|count| (count - 1.0).powi(2)) - 1.0).abs() < 0.02);
     assert!((mean(|count| f64::from(*count == 0.0)) - (-1f64).exp()).abs() < 0.005);
 }
+
+#[test]
+fn a_table_too_large_to_keep_whole_is_counted_in_runs_of_strips() {
+    let rng = &mut Rng::with_seed(9);
+    let mut table = Table::random(rng, &[32; 140], 9000);
+    (0..2).for_each(|column| table.columns[column] = (0..9000).map(|_| rng.u16(..32)).collect());
+    let score = Score { kind: SCORES[0], ..Score::default() };
+    let query = FamilyQuery { family: Family::new(VariableId(0), [VariableId(1)]), additions: Additions::All };
+    let answer = Shards::whole(&table).neighbourhoods(&score, &[query]).unwrap().remove(0);
+    assert_eq!(answer.additions.len(), 138);
+    for addition in &answer.additions {
+        let expected = family_score(&table, &score, 0, &BTreeSet::from([1, addition.parent.index()]));
+        assert!((answer.score + addition.gain - expected).abs() < 1e-6);
+    }
+}

@@ -74,6 +74,12 @@ impl Shards {
         Self::weighted(rng, table, None)
     }
 
+    /// Random but for having one shard.
+    pub fn whole(table: &Table) -> Self {
+        let mut attempts = (0..).map(|seed| Self::random(&mut Rng::with_seed(seed), table));
+        attempts.find(|it| it.shards.len() == 1).unwrap()
+    }
+
     pub fn weighted(rng: &mut Rng, table: &Table, weights: Option<&[u32]>) -> Self {
         // Claiming a huge dataset denies bits to the variables with many states.
         let layout = Arc::new(Layout::new(&table.schema, [table.rows() as u64, 1 << 40][rng.usize(..2)]));

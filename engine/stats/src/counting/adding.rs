@@ -1,21 +1,21 @@
 //! Adds up the bits of listed rows, each as often as it weighs.
 
-use crate::kernels::{STRIP_COLUMNS, StripScratch};
-use crate::{Block, Count};
+use crate::Count;
+use crate::kernels::{STRIP_COLUMNS, Strip, StripScratch};
 
 /// Up to this weight it is quicker to list a row repeatedly than to count once for each binary digit of the weights.
 const MOST_REPEATS: usize = 16;
 
 #[derive(Default)]
 pub(super) struct RowAdder {
-    strips: StripScratch,
+    scratch: StripScratch,
     listed: Vec<u16>,
     narrow: Vec<u32>,
 }
 
 impl RowAdder {
-    pub fn add<C: Count>(&mut self, block: &Block, rows: &[u16], weights: Option<&[u32]>, counts: &mut [C]) {
-        let Some(weights) = weights else { return self.add_shifted(block, rows, 0, counts) };
+    pub fn add<C: Count>(&mut self, strips: &[Strip], rows: &[u16], weights: Option<&[u32]>, counts: &mut [C]) {
+        let Some(weights) = weights else { return self.add_shifted(strips, rows, 0, counts) };
         let weighted = || rows.iter().map(|&row| (row, weights[usize::from(row)]));
         let digits = weighted().fold(0, |digits, (_, weight)| digits | weight);
         let mut listed = std::mem::take(&mut self.listed);
@@ -25,23 +25,23 @@ impl RowAdder {
                 listed[length..][..MOST_REPEATS].fill(row);
                 length + weight as usize
             });
-            self.add_shifted(block, &listed[..length], 0, counts);
+            self.add_shifted(strips, &listed[..length], 0, counts);
         } else {
             for digit in (0..u32::BITS).filter(|digit| digits >> digit & 1 == 1) {
                 let length = weighted().fold(0, |length, (row, weight)| {
                     listed[length] = row;
                     length + (weight >> digit & 1) as usize
                 });
-                self.add_shifted(block, &listed[..length], digit, counts);
+                self.add_shifted(strips, &listed[..length], digit, counts);
             }
         }
         self.listed = listed;
     }
 
-    fn add_shifted<C: Count>(&mut self, block: &Block, rows: &[u16], shift: u32, counts: &mut [C]) {
+    fn add_shifted<C: Count>(&mut self, strips: &[Strip], rows: &[u16], shift: u32, counts: &mut [C]) {
         let mut count = |counts: &mut [u32]| {
-            for (strip, counts) in block.strips().iter().zip(counts.chunks_mut(STRIP_COLUMNS)) {
-                strip.count(rows, counts, &mut self.strips);
+            for (strip, counts) in strips.iter().zip(counts.chunks_mut(STRIP_COLUMNS)) {
+                strip.count(rows, counts, &mut self.scratch);
             }
         };
         match C::as_narrow(counts) {

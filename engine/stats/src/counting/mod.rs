@@ -19,6 +19,9 @@ use crate::{Block, Count, CountRequest, CountTable, Layout, Shard, StatsCache, S
 /// A family's candidates are requested in runs, so that no table holds many more counts than this.
 pub(crate) const MAX_TABLE_COUNTS: usize = 1 << 22;
 
+/// With fewer rows than this in a cell, a histogram is quicker than a pass of the adders for each.
+const ROWS_WORTH_A_PASS: usize = 8;
+
 type Table<C> = Arc<CountTable<C>>;
 
 /// Counts the rows of one view of a shard.
@@ -60,17 +63,29 @@ impl<'a, C: Count> Tally<'a, C> {
         if candidates.start > candidates.end || candidates.end > self.layout.variable_count() {
             return Err(StatsError::Malformed("a candidate is unknown"));
         }
+        if *candidates == (0..0) {
+            return Ok(self.totals(variables));
+        }
         let bits = self.layout.bit_candidates();
-        let most_cells = self.layout.cells(variables).min(self.shard.rows() as usize);
-        let bits_serve =
-            candidates.end <= bits.end && most_cells * self.layout.columns(&bits).len() <= MAX_TABLE_COUNTS;
-        Ok(if *candidates == (0..0) {
-            self.cached_totals(variables).unwrap_or_else(|| self.by_histogram(request))
-        } else if bits_serve {
-            self.by_bits(variables)
-        } else {
-            self.by_histogram(request)
+        if candidates.end > bits.end {
+            return Ok(self.by_histogram(request));
+        }
+        // Where some variables all but fix others, far fewer cells occur than could.
+        let fits = |cells: usize| cells * self.layout.columns(&bits).len() <= MAX_TABLE_COUNTS;
+        if fits(self.layout.cells(variables).min(self.shard.rows() as usize)) {
+            return Ok(self.by_bits(variables));
+        }
+        Ok(match self.totals(variables) {
+            totals if fits(totals.cells.len()) => self.by_bits(variables),
+            totals if self.shard.rows() as usize >= ROWS_WORTH_A_PASS * totals.cells.len() => {
+                self.cached(request.clone(), || self.count_whole(variables, &totals, self.layout.columns(candidates)))
+            }
+            _ => self.by_histogram(request),
         })
+    }
+
+    fn totals(&self, variables: &[VariableId]) -> Table<C> {
+        self.cached_totals(variables).unwrap_or_else(|| self.by_histogram(&CountRequest::totals(variables.to_vec())))
     }
 
     fn by_histogram(&self, request: &CountRequest) -> Table<C> {

@@ -4,6 +4,7 @@
 //! the largest is the old cell less the others. One more old cell follows whole from the added variable's own table.
 //! Only the remaining parts are counted.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arcwright_schema::VariableId;
@@ -11,6 +12,7 @@ use arcwright_schema::VariableId;
 use super::adding::RowAdder;
 use super::selection::Selection;
 use super::{Table, Tally};
+use crate::kernels::STRIP_COLUMNS;
 use crate::{Count, CountRequest, CountTable};
 
 /// The rows of one cell of the coarser table in which the added variable has one state.
@@ -25,7 +27,8 @@ struct Part {
 impl<C: Count> Tally<'_, C> {
     pub(super) fn refine(&self, variables: &[VariableId]) -> CountTable<C> {
         let Some(&fewest_states) = variables.iter().min_by_key(|&&id| self.layout.position(id)) else {
-            return self.whole_view();
+            let totals = self.by_histogram(&CountRequest::totals(Vec::new()));
+            return self.count_whole(&[], &totals, self.layout.columns(&self.layout.bit_candidates()));
         };
         let cheapest_cached = self.cached_coarser(variables).map(|(added, coarse)| {
             let parts = self.split(variables, added, &coarse);
@@ -58,10 +61,17 @@ impl<C: Count> Tally<'_, C> {
         with_bits.filter_map(|&id| Some((id, self.cached_bits(&without(variables, id))?)))
     }
 
-    fn whole_view(&self) -> CountTable<C> {
-        let totals = self.by_histogram(&CountRequest::totals(Vec::new()));
-        let counts = self.count_cells(&[], &totals.cells);
-        let columns = self.layout.columns(&self.layout.bit_candidates());
+    /// Counts every cell, with no subtraction, in the strips that hold these columns.
+    pub(super) fn count_whole(
+        &self,
+        variables: &[VariableId],
+        totals: &CountTable<C>,
+        columns: Range<usize>,
+    ) -> CountTable<C> {
+        let end =
+            columns.end.next_multiple_of(STRIP_COLUMNS).min(self.layout.columns(&self.layout.bit_candidates()).end);
+        let columns = columns.start / STRIP_COLUMNS * STRIP_COLUMNS..end;
+        let counts = self.count_cells(variables, &totals.cells, &columns);
         CountTable { cells: totals.cells.clone(), totals: totals.totals.clone(), columns, counts }
     }
 
@@ -101,7 +111,8 @@ impl<C: Count> Tally<'_, C> {
         let spared = costliest.map(|siblings| siblings[0].coarse_index);
         let families = || by_coarse_cell(parts).filter(|siblings| Some(siblings[0].coarse_index) != spared);
         let counted: Vec<Part> = families().flat_map(all_but_largest).collect();
-        let direct = self.count_cells(variables, &counted.iter().map(|part| part.cell).collect::<Vec<_>>());
+        let direct =
+            self.count_cells(variables, &counted.iter().map(|part| part.cell).collect::<Vec<_>>(), &coarse.columns);
 
         let (cells, totals) = sorted_cells(parts);
         let (columns, width) = (coarse.columns.clone(), coarse.columns.len());
@@ -133,17 +144,18 @@ impl<C: Count> Tally<'_, C> {
         CountTable { cells, totals, columns, counts }
     }
 
-    /// For each of these cells, the count of every column that has bits.
-    fn count_cells(&self, variables: &[VariableId], cells: &[u32]) -> Vec<C> {
-        let width = self.layout.columns(&self.layout.bit_candidates()).len();
+    /// For each of these cells, the counts of some columns, which begin with a strip.
+    fn count_cells(&self, variables: &[VariableId], cells: &[u32], columns: &Range<usize>) -> Vec<C> {
+        let width = columns.len();
         if cells.is_empty() {
             return Vec::new();
         }
         let selection = Selection::new(self.layout, variables, cells);
         self.sum_over_blocks(cells.len() * width, |block, in_view, counts| {
             let (mut adder, mut scanned) = (RowAdder::default(), 0);
+            let strips = &block.strips()[columns.start / STRIP_COLUMNS..];
             selection.for_each_cell(block, &in_view.mask, |slot, rows| {
-                adder.add(block, rows, in_view.weights.as_deref(), &mut counts[slot * width..][..width]);
+                adder.add(strips, rows, in_view.weights.as_deref(), &mut counts[slot * width..][..width]);
                 scanned += rows.len();
             });
             self.note_scanned(scanned);

@@ -20,8 +20,10 @@ use sweeper::Sweeper;
 const MOST_RESTARTS: u32 = 200;
 /// and none once so many in a row have found nothing better,
 const PATIENCE: u32 = 48;
-/// or once they have weighed tables of so many counts.
-const WORK_BUDGET: f64 = 2e9;
+/// or once they have weighed tables of so many counts. A large problem gets some restarts all the same, as long as
+/// its first pass stays under the second figure.
+const WORK_BUDGET: f64 = 1e9;
+const LARGEST_FIRST_PASS: f64 = 1e10;
 /// A restart shakes one place for each so many variables.
 const VARIABLES_PER_SHAKE: usize = 20;
 
@@ -43,7 +45,8 @@ pub(super) fn run<S: Statistics>(
             }
             work += spent;
         }
-        let default_end = if work < WORK_BUDGET { MOST_RESTARTS.min(last_success + PATIENCE) } else { 0 };
+        let budget = if is_first { LARGEST_FIRST_PASS } else { WORK_BUDGET };
+        let default_end = if work < budget { MOST_RESTARTS.min(last_success + PATIENCE) } else { 0 };
         numbers = numbers.end..(numbers.end + GENERATION).min(restarts.unwrap_or(default_end) + 1);
     }
     Ok(best)

@@ -94,7 +94,7 @@ impl<'a, S: Statistics> Sweeper<'a, S> {
         let mut own = vec![(0, self.picker.pick(mover, |_| false))];
         let mut passed = Vec::new();
         for (place, &other) in self.order.iter().filter(|&&other| other != mover).enumerate() {
-            // After an unfinished walk, only the variables that gain as a first parent are sure to matter.
+            // After an unfinished walk, the last finished one serves to guess what else will be wanted.
             let latest = own.iter().rev().find_map(|(_, pick)| pick.as_ref());
             if latest.is_some_and(|pick| pick.depends_on(other)) {
                 own.push((place + 1, self.picker.pick(mover, |parent| among_others(parent) <= place)));
