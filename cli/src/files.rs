@@ -1,10 +1,12 @@
 //! The user's files. One that is written appears whole or not at all.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use arcwright_model::{Format, Network, Structure, read_structure, write_network};
+use arcwright_model::{Format, Network, Structure, read_structure};
+use arcwright_report::Export;
 use arcwright_rpc::{DataRoots, Failure, Result};
 use arcwright_table::Input;
 use tempfile::{NamedTempFile, TempPath};
@@ -42,6 +44,15 @@ impl PendingFile {
         })
     }
 
+    pub fn write_whole(path: &Path, text: &str) -> Result<()> {
+        let mut pending = Self::create(path)?;
+        pending
+            .file()
+            .write_all(text.as_bytes())
+            .map_err(|error| write_failure(&path.display().to_string(), &error))?;
+        pending.commit()
+    }
+
     pub fn file(&mut self) -> &mut File {
         self.temporary.as_file_mut()
     }
@@ -65,13 +76,13 @@ pub fn refuse_overwriting(output: &Path, tables: &[String]) -> Result<()> {
 }
 
 /// Where a model is to be written.
-pub struct ModelOutputs(Vec<(PathBuf, Format)>);
+pub struct ModelOutputs(Vec<(PathBuf, Export)>);
 
 impl ModelOutputs {
     /// Finds out now, rather than after a long job, whether the files can be written.
     pub fn new(paths: &[PathBuf], tables: &[String]) -> Result<Self> {
         let checked = |path: &PathBuf| {
-            let format = Format::from_path(path)?;
+            let format = Export::from_path(path)?;
             refuse_overwriting(path, tables)?;
             PendingFile::create(path).map(|_| (path.clone(), format))
         };
@@ -79,12 +90,11 @@ impl ModelOutputs {
     }
 
     /// Returns the formats' notices.
-    pub fn write(&self, network: &Network) -> Result<Vec<String>> {
+    pub fn write(&self, network: &Arc<Network>) -> Result<Vec<String>> {
         let (mut pending, mut notices) = (Vec::new(), Vec::new());
         for (path, format) in &self.0 {
             let mut file = PendingFile::create(path)?;
-            let written =
-                write_network(network, *format, file.file()).map_err(|it| Failure::from(it).at(path.display()))?;
+            let written = format.write(network, file.file()).map_err(|it| Failure::from(it).at(path.display()))?;
             notices.extend(written.into_iter().map(|notice| format!("{}: {notice}", path.display())));
             pending.push(file);
         }

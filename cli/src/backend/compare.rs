@@ -9,12 +9,12 @@ use futures_util::TryStreamExt;
 use super::{Backend, Place, Remote, open_structure};
 
 pub async fn compare([first, second]: [&str; 2], remote: Option<Remote>) -> Result<Comparison> {
-    let Some(remote) = remote else {
-        return Ok(arcwright_report::compare(&open_structure(first, None).await?, &open_structure(second, None).await?)?);
+    let server = remote.map(|remote| Backend { place: Place::Server(remote), request_id: String::new() });
+    let Some(backend @ Backend { place: Place::Server(remote), .. }) = &server else {
+        let (first, second) = (open_structure(first, None).await?, open_structure(second, None).await?);
+        return Ok(arcwright_report::compare(&first, &second)?);
     };
-    let backend = Backend { place: Place::Server(remote), request_id: String::new() };
     let (first, second) = (Some(backend.structure(first).await?), Some(backend.structure(second).await?));
-    let Place::Server(remote) = &backend.place else { unreachable!("the backend was made for a server") };
     let parts = remote.answer(remote.models().compare(v1::ModelServiceCompareRequest { first, second }).await)?;
     let parts = parts.map_ok(|response| response.part.unwrap_or_default()).try_collect().await;
     Comparison::from_wire(parts.map_err(|status| remote.failure(status))?)

@@ -25,12 +25,26 @@ pub enum ModelError {
     AtLine { line: usize, cause: String },
     #[error("{0}")]
     BadFile(String),
-    #[error("cannot tell the format of {0:?}; a model file ends in .json, .bif, .dot or .csv")]
+    #[error(
+        "cannot tell the format of {0:?}; a model ends in .json, .bif, .xml, .net, .xdsl or .csv, and a picture in .svg, .html or .dot"
+    )]
     UnknownEnding(String),
-    #[error("a DOT file is only a picture and cannot be read; use .json, .bif or a .csv of arcs")]
+    #[error("a picture cannot be read; use .json, .bif, .xml, .net, .xdsl or a .csv of arcs")]
     WriteOnly,
     #[error("a list of arcs has no probability tables; use a .json or .bif model, or make one with `arcwright fit`")]
     NoTables,
+    #[error("this needs a network, and a message-passing model has no arcs or probability tables")]
+    NotANetwork,
+    #[error("a message-passing model has no arcs or probability tables, and can be written only as .json")]
+    OnlyJson,
+    #[error("the model's rows are wrong: {0}")]
+    BadRows(String),
+    #[error("the dilation is {0}, but must be above 0 and below 1")]
+    BadDilation(f64),
+    #[error(
+        "there are {rows} rows, and the limit is {limit}: a message-passing model holds its rows, at most 10,000,000 of them and 500,000,000 cells; use fewer rows or columns, or learn a network"
+    )]
+    TooManyRows { rows: u64, limit: u64 },
 }
 
 impl ModelError {

@@ -74,6 +74,16 @@ impl Structure {
         }
     }
 
+    /// The graph among these variables, each numbered by its position. Arcs to any others are left out.
+    pub fn dag_over(&self, names: &[&str]) -> Dag {
+        let ids: HashMap<&str, VariableId> = names.iter().copied().zip((0..).map(VariableId)).collect();
+        let mut parents = vec![Vec::new(); names.len()];
+        for (parent, child) in self.arcs().into_iter().filter_map(|(from, to)| ids.get(from).zip(ids.get(to))) {
+            parents[child.index()].push(*parent);
+        }
+        Dag::from_parents(parents).expect("a part of an acyclic graph is acyclic")
+    }
+
     /// The variables' states, which a list of arcs lacks.
     pub fn schema(&self) -> Option<&Arc<Schema>> {
         match self {

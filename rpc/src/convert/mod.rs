@@ -1,11 +1,13 @@
 //! Between the engine's types and the contract's messages.
 
 mod options;
+mod reports;
 pub mod results;
 mod schema;
 mod statistics;
 
 pub use options::algorithm;
+pub use reports::study_report;
 
 use crate::{Failure, Result};
 

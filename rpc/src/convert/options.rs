@@ -1,8 +1,9 @@
 //! What users choose.
 
 use arcwright_learning::{Algorithm, LearnError};
-use arcwright_model::Format;
+use arcwright_model::{Format, ModelError};
 use arcwright_proto::v1;
+use arcwright_report::{Export, Picture};
 use arcwright_stats::{Score, ScoreKind};
 use arcwright_table::ReadOptions;
 
@@ -18,18 +19,23 @@ const SCORES: [(ScoreKind, v1::ScoreKind); 6] = [
     (ScoreKind::Bds, v1::ScoreKind::Bds),
 ];
 
-const FORMATS: [(Format, v1::ModelFormat); 4] = [
-    (Format::Json, v1::ModelFormat::Json),
-    (Format::Bif, v1::ModelFormat::Bif),
-    (Format::Dot, v1::ModelFormat::Dot),
-    (Format::Arcs, v1::ModelFormat::Arcs),
+const FORMATS: [(Export, v1::ModelFormat); 9] = [
+    (Export::File(Format::Json), v1::ModelFormat::Json),
+    (Export::File(Format::Bif), v1::ModelFormat::Bif),
+    (Export::File(Format::XmlBif), v1::ModelFormat::Xmlbif),
+    (Export::File(Format::Net), v1::ModelFormat::Net),
+    (Export::File(Format::Xdsl), v1::ModelFormat::Xdsl),
+    (Export::File(Format::Arcs), v1::ModelFormat::Arcs),
+    (Export::Picture(Picture::Dot), v1::ModelFormat::Dot),
+    (Export::Picture(Picture::Svg), v1::ModelFormat::Svg),
+    (Export::Picture(Picture::Html), v1::ModelFormat::Html),
 ];
 
-fn to_proto<A: PartialEq, B: Copy + Default>(pairs: &[(A, B)], ours: A) -> B {
+pub(super) fn to_proto<A: PartialEq, B: Copy + Default>(pairs: &[(A, B)], ours: A) -> B {
     pairs.iter().find(|pair| pair.0 == ours).map(|pair| pair.1).unwrap_or_default()
 }
 
-fn from_proto<A: Copy, B: PartialEq>(pairs: &[(A, B)], theirs: B) -> Option<A> {
+pub(super) fn from_proto<A: Copy, B: PartialEq>(pairs: &[(A, B)], theirs: B) -> Option<A> {
     pairs.iter().find(|pair| pair.1 == theirs).map(|pair| pair.0)
 }
 
@@ -58,7 +64,7 @@ impl Wire for Score {
     }
 }
 
-impl Wire for Format {
+impl Wire for Export {
     type Message = i32;
 
     fn to_wire(self) -> i32 {
@@ -66,7 +72,22 @@ impl Wire for Format {
     }
 
     fn from_wire(number: i32) -> Result<Self> {
-        Ok(from_proto(&FORMATS, known("model format", number)?).unwrap_or(Self::Json))
+        Ok(from_proto(&FORMATS, known("model format", number)?).unwrap_or(Self::File(Format::Json)))
+    }
+}
+
+impl Wire for Format {
+    type Message = i32;
+
+    fn to_wire(self) -> i32 {
+        Export::File(self).to_wire()
+    }
+
+    fn from_wire(number: i32) -> Result<Self> {
+        match Export::from_wire(number)? {
+            Export::File(format) => Ok(format),
+            Export::Picture(_) => Err(ModelError::WriteOnly.into()),
+        }
     }
 }
 

@@ -8,12 +8,13 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::{Output, write_list};
-use crate::{Dag, ModelError, Network, Training};
+use super::{Output, instances, write_list};
+use crate::{Dag, Model, ModelError, Network, Training};
 
 const FORMAT: &str = "arcwright-model";
 const VERSION: u64 = 1;
 const NETWORK: &str = "network";
+pub(super) const INSTANCE_GRAPH: &str = "instance-graph";
 
 /// The keys that every version and kind of model has. They say how to read the rest.
 #[derive(Default, Deserialize)]
@@ -52,14 +53,23 @@ struct Node {
     table: Vec<Vec<f64>>,
 }
 
+pub(super) fn variable(
+    name: &str,
+    states: &[String],
+    bins: &Option<Bins>,
+    missing_state: &Option<String>,
+) -> Result<Variable, ModelError> {
+    let mut variable = Variable { bins: bins.clone(), ..Variable::labelled(name, states) };
+    if let Some(label) = missing_state {
+        let state = variable.coded_states().find(|(_, other)| other == label).map(|(state, _)| state);
+        variable.missing_state = Some(state.ok_or_else(|| variable.unknown_state(label))?);
+    }
+    Ok(variable)
+}
+
 impl Node {
     fn variable(&self) -> Result<Variable, ModelError> {
-        let mut variable = Variable { bins: self.bins.clone(), ..Variable::labelled(&self.name, &self.states) };
-        if let Some(label) = &self.missing_state {
-            let state = variable.coded_states().find(|(_, other)| other == label).map(|(state, _)| state);
-            variable.missing_state = Some(state.ok_or_else(|| variable.unknown_state(label))?);
-        }
-        Ok(variable)
+        variable(&self.name, &self.states, &self.bins, &self.missing_state)
     }
 
     fn parents(&self, schema: &Schema) -> Result<Vec<VariableId>, ModelError> {
@@ -82,7 +92,18 @@ impl Node {
 }
 
 pub(super) fn read(text: &str) -> Result<Network, ModelError> {
-    check_header(text)?;
+    if checked_kind(text)? == NETWORK { read_network(text) } else { Err(ModelError::NotANetwork) }
+}
+
+pub(super) fn read_model(text: &str) -> Result<Model, ModelError> {
+    if checked_kind(text)? == NETWORK {
+        read_network(text).map(Arc::new).map(Model::Network)
+    } else {
+        instances::read(text).map(Arc::new).map(Model::Instances)
+    }
+}
+
+fn read_network(text: &str) -> Result<Network, ModelError> {
     let file: NetworkFile = serde_json::from_str(text).map_err(located)?;
     let nodes = || file.variables.iter();
     let schema = Schema::new(nodes().map(Node::variable).collect::<Result<_, _>>()?)?;
@@ -103,7 +124,7 @@ pub(super) fn read(text: &str) -> Result<Network, ModelError> {
     }
 }
 
-fn check_header(text: &str) -> Result<(), ModelError> {
+fn checked_kind(text: &str) -> Result<Value, ModelError> {
     let is_object = text.trim_start().starts_with('{');
     let Header { format, version, kind } =
         if is_object { serde_json::from_str(text).map_err(located)? } else { Header::default() };
@@ -113,14 +134,14 @@ fn check_header(text: &str) -> Result<(), ModelError> {
         format!("the model has version {version}, and this Arcwright reads version {VERSION}; use a newer Arcwright")
     } else if version != VERSION {
         format!("the model's \"version\" is {version}, and should be {VERSION}")
-    } else if kind != NETWORK {
-        format!("the model's \"kind\" is {kind}, and this Arcwright reads only \"{NETWORK}\"")
+    } else if kind != NETWORK && kind != INSTANCE_GRAPH {
+        format!("the model's \"kind\" is {kind}, and this Arcwright reads only \"{NETWORK}\" and \"{INSTANCE_GRAPH}\"")
     } else {
-        return Ok(());
+        return Ok(kind);
     }))
 }
 
-fn located(error: serde_json::Error) -> ModelError {
+pub(super) fn located(error: serde_json::Error) -> ModelError {
     let (line, column) = (error.line(), error.column());
     let message = error.to_string();
     let cause = message.trim_end_matches(&format!(" at line {line} column {column}"));
@@ -130,24 +151,14 @@ fn located(error: serde_json::Error) -> ModelError {
 /// Lays the file out by hand, to give each list and each row of a table one line.
 pub(super) fn write(network: &Network, out: &mut Output) -> io::Result<()> {
     let schema = network.schema();
-    write!(out, "{{\n  \"format\": \"{FORMAT}\",\n  \"version\": {VERSION},\n  \"kind\": \"{NETWORK}\",\n")?;
+    write_header(out, NETWORK)?;
     let training = network.training();
     if let Some(training) = training {
         writeln!(out, "  \"rows\": {},", training.rows)?;
     }
     write_between(out, "  \"missing_markers\": [", schema.missing_markers(), "],\n  \"variables\": [")?;
     for id in schema.ids() {
-        let variable = &schema[id];
-        out.write_all(if id.index() == 0 { b"\n" } else { b",\n" })?;
-        write_between(out, "    {\n      \"name\": ", [&variable.name], ",\n")?;
-        write_between(out, "      \"states\": [", &variable.states, "],\n")?;
-        if let Some(bins) = &variable.bins {
-            write_between(out, "      \"bins\": {\"cuts\": [", &bins.cuts, "], ")?;
-            write_between(out, "\"means\": [", &bins.means, "]},\n")?;
-        }
-        if let Some(state) = variable.missing_state {
-            write_between(out, "      \"missing_state\": ", [variable.label(state)], ",\n")?;
-        }
+        write_variable(out, schema, id)?;
         let parents = network.dag().parents(id).iter().map(|&parent| &schema[parent].name);
         write_between(out, "      \"parents\": [", parents, "],\n")?;
         if let Some(strengths) = training.and_then(|training| training.strengths(id)) {
@@ -165,7 +176,27 @@ pub(super) fn write(network: &Network, out: &mut Output) -> io::Result<()> {
     out.write_all(b"\n  ]\n}\n")
 }
 
-fn write_between(
+pub(super) fn write_header(out: &mut Output, kind: &str) -> io::Result<()> {
+    write!(out, "{{\n  \"format\": \"{FORMAT}\",\n  \"version\": {VERSION},\n  \"kind\": \"{kind}\",\n")
+}
+
+/// Opens a variable's object, with what every kind of model says of it.
+pub(super) fn write_variable(out: &mut Output, schema: &Schema, id: VariableId) -> io::Result<()> {
+    let variable = &schema[id];
+    out.write_all(if id.index() == 0 { b"\n" } else { b",\n" })?;
+    write_between(out, "    {\n      \"name\": ", [&variable.name], ",\n")?;
+    write_between(out, "      \"states\": [", &variable.states, "],\n")?;
+    if let Some(bins) = &variable.bins {
+        write_between(out, "      \"bins\": {\"cuts\": [", &bins.cuts, "], ")?;
+        write_between(out, "\"means\": [", &bins.means, "]},\n")?;
+    }
+    if let Some(state) = variable.missing_state {
+        write_between(out, "      \"missing_state\": ", [variable.label(state)], ",\n")?;
+    }
+    Ok(())
+}
+
+pub(super) fn write_between(
     out: &mut Output,
     before: &str,
     items: impl IntoIterator<Item = impl serde::Serialize>,

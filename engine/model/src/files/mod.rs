@@ -2,8 +2,13 @@
 
 mod arcs;
 mod bif;
-mod dot;
+mod instances;
+mod interchange;
 mod json;
+mod net;
+mod xdsl;
+mod xml;
+mod xmlbif;
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -11,15 +16,18 @@ use std::sync::Arc;
 
 pub use arcs::read_arcs;
 
-use crate::{ModelError, Network, Structure};
+use crate::{Model, ModelError, Network, Structure};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     /// Our own, which loses nothing.
     Json,
     Bif,
-    /// Graphviz. It is written, never read.
-    Dot,
+    XmlBif,
+    /// Hugin's.
+    Net,
+    /// GeNIe's.
+    Xdsl,
     /// A CSV file of arcs, with no tables.
     Arcs,
 }
@@ -30,7 +38,10 @@ impl Format {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("json") => Ok(Self::Json),
             Some("bif") => Ok(Self::Bif),
-            Some("dot") => Ok(Self::Dot),
+            Some("xml" | "xmlbif" | "bifxml") => Ok(Self::XmlBif),
+            Some("net") => Ok(Self::Net),
+            Some("xdsl") => Ok(Self::Xdsl),
+            Some("dot" | "svg" | "html") => Err(ModelError::WriteOnly),
             Some("csv") => Ok(Self::Arcs),
             _ => Err(ModelError::UnknownEnding(path.display().to_string())),
         }
@@ -50,8 +61,31 @@ pub fn read_network(bytes: &[u8], format: Format) -> Result<Network, ModelError>
     match format {
         Format::Json => json::read(text_of(bytes)?),
         Format::Bif => bif::read(text_of(bytes)?),
-        Format::Dot => Err(ModelError::WriteOnly),
+        Format::XmlBif => xmlbif::read(&xml::decode(bytes)?),
+        Format::Net => net::read(text_of(bytes)?),
+        Format::Xdsl => xdsl::read(&xml::decode(bytes)?),
         Format::Arcs => Err(ModelError::NoTables),
+    }
+}
+
+/// Reads a model of either kind.
+pub fn read_model(bytes: &[u8], format: Format) -> Result<Model, ModelError> {
+    match format {
+        Format::Json => json::read_model(text_of(bytes)?),
+        _ => read_network(bytes, format).map(Arc::new).map(Model::Network),
+    }
+}
+
+/// As [`write_network`], for a model of either kind.
+pub fn write_model(model: &Model, format: Format, out: &mut impl Write) -> Result<Vec<String>, ModelError> {
+    match (model, format) {
+        (Model::Network(network), _) => write_network(network, format, out),
+        (Model::Instances(graph), Format::Json) => {
+            let mut out: Output = BufWriter::with_capacity(1 << 16, out);
+            instances::write(graph, &mut out)?;
+            Ok(out.flush().map(|()| Vec::new())?)
+        }
+        (Model::Instances(_), _) => Err(ModelError::OnlyJson),
     }
 }
 
@@ -61,7 +95,9 @@ pub fn write_network(network: &Network, format: Format, out: &mut impl Write) ->
     let notices = match format {
         Format::Json => json::write(network, &mut out).map(|()| Vec::new())?,
         Format::Bif => bif::write(network, &mut out)?,
-        Format::Dot => dot::write(network, &mut out).map(|()| Vec::new())?,
+        Format::XmlBif => xmlbif::write(network, &mut out)?,
+        Format::Net => net::write(network, &mut out)?,
+        Format::Xdsl => xdsl::write(network, &mut out)?,
         Format::Arcs => arcs::write(network, &mut out)?,
     };
     out.flush()?;
@@ -70,11 +106,20 @@ pub fn write_network(network: &Network, format: Format, out: &mut impl Write) ->
 
 type Output<'a> = BufWriter<&'a mut dyn Write>;
 
-/// Writes `a, b, c` with each item as JSON, which gives a float the fewest digits that read back to the same bits.
+/// Writes `a, b, c`.
 fn write_list(out: &mut Output, items: impl IntoIterator<Item = impl serde::Serialize>) -> std::io::Result<()> {
+    write_separated(out, ", ", items)
+}
+
+/// Writes each item as JSON, which gives a float the fewest digits that read back to the same bits.
+fn write_separated(
+    out: &mut Output,
+    separator: &str,
+    items: impl IntoIterator<Item = impl serde::Serialize>,
+) -> std::io::Result<()> {
     for (index, item) in items.into_iter().enumerate() {
         if index > 0 {
-            out.write_all(b", ")?;
+            out.write_all(separator.as_bytes())?;
         }
         serde_json::to_writer(&mut *out, &item)?;
     }

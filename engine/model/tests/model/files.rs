@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use arcwright_model::{Format, read_network, read_structure, write_network};
+use arcwright_model::{Format, Training, read_network, read_structure, write_network};
 use arcwright_schema::Variable;
 
-use crate::samples::{assert_refused, census, network, written};
+use crate::samples::{NETWORK_FORMATS, assert_refused, census, network, written};
 
 const CENSUS_JSON: &str = r#"{
   "format": "arcwright-model",
@@ -48,25 +48,29 @@ const CENSUS_JSON: &str = r#"{
 #[test]
 fn the_ending_picks_the_format() {
     let format = |path: &str| Format::from_path(Path::new(path));
-    let formats = ["a.json", "b.c/a.BIF", "a.Dot", "a.csv"].map(|path| format(path).unwrap());
-    assert_eq!(formats, [Format::Json, Format::Bif, Format::Dot, Format::Arcs]);
-    assert!(format("json").unwrap_err().to_string().contains(".json, .bif, .dot or .csv"));
+    let formats =
+        ["a.json", "b.c/a.BIF", "a.Xml", "a.bifxml", "a.net", "a.xdsl", "a.csv"].map(|path| format(path).unwrap());
+    assert_eq!(
+        formats,
+        [Format::Json, Format::Bif, Format::XmlBif, Format::XmlBif, Format::Net, Format::Xdsl, Format::Arcs]
+    );
+    assert!(format("a.dot").unwrap_err().to_string().contains("cannot be read"));
+    assert!(format("json").unwrap_err().to_string().contains(".json, .bif, .xml, .net, .xdsl or .csv"));
 }
 
 #[test]
 fn files_without_a_model_are_refused() {
-    for format in [Format::Json, Format::Bif, Format::Arcs] {
+    for format in NETWORK_FORMATS.into_iter().chain([Format::Arcs]) {
         assert_refused("\u{feff} \n", format, "the file is empty");
         let error = read_structure(b"\n\ngr\xf6\xdfer", format).unwrap_err();
         assert!(error.to_string().starts_with("line 3: the text is not UTF-8"));
     }
-    assert_refused("digraph {}", Format::Dot, "cannot be read");
     assert!(read_network(b"from,to\na,b", Format::Arcs).unwrap_err().to_string().contains("no probability tables"));
 }
 
 #[test]
 fn a_full_disk_is_an_io_error() {
-    for format in [Format::Json, Format::Bif, Format::Dot, Format::Arcs] {
+    for format in NETWORK_FORMATS.into_iter().chain([Format::Arcs]) {
         assert!(write_network(&census(), format, &mut [0; 10].as_mut_slice()).unwrap_err().is_io());
     }
 }
@@ -74,6 +78,19 @@ fn a_full_disk_is_an_io_error() {
 #[test]
 fn json_has_a_fixed_layout() {
     assert_eq!(written(&census(), Format::Json), (CENSUS_JSON.to_owned(), vec![]));
+}
+
+#[test]
+fn json_keeps_what_a_network_was_fitted_to() {
+    let lists = |value| vec![vec![], vec![value], vec![]];
+    let training = Training { rows: 40, arc_strengths: lists(2.5), arc_confidences: lists(0.75) };
+    for training in [Training { rows: 7, ..Training::default() }, training.clone()] {
+        let fitted = census().with_training(training).unwrap();
+        assert_eq!(read_network(written(&fitted, Format::Json).0.as_bytes(), Format::Json).unwrap(), fitted);
+    }
+    let text = written(&census().with_training(training).unwrap(), Format::Json).0;
+    assert_refused(&text.replace("[2.5]", "[2.5, 1]"), Format::Json, "\"income-band\" needs one finite arc strength");
+    assert_refused(&text.replace("\"rows\": 40,", ""), Format::Json, "needs \"rows\"");
 }
 
 #[test]
@@ -108,14 +125,6 @@ fn names_stay_text_in_dot_and_csv() {
         (constant("=SUM(A1)"), &[0], &[1.0]),
         (constant("%<b>&lt;\\"), &[], &[1.0]),
     ]);
-    let dot = r#"digraph model {
-  "\"];";
-  "=SUM(A1)";
-  "&#37;<b>&amp;lt;\\";
-  "\"];" -> "=SUM(A1)";
-}
-"#;
-    assert_eq!(written(&network, Format::Dot).0, dot);
     let (csv, notices) = written(&network, Format::Arcs);
     assert_eq!(csv, "parent,child\n\"\"\"];\",'=SUM(A1)\n,%<b>&lt;\\\n");
     assert!(notices[0].contains("only the arcs"));

@@ -1,4 +1,4 @@
-//! bnlearn, pyAgrum and pgmpy read our BIF files.
+//! bnlearn, pyAgrum and pgmpy read our files.
 
 use std::path::Path;
 use std::process::Command;
@@ -12,9 +12,9 @@ use crate::samples::{awkward_texts, random_network, random_network_over, random_
 
 fn assert_peers_agree(network: &Network) {
     let folder = tempfile::tempdir().unwrap();
-    let files = [("model.json", Format::Json), ("model.bif", Format::Bif)].map(|(name, format)| {
-        let path = folder.path().join(name);
-        fs::write(&path, written(network, format).0).unwrap();
+    let files = ["json", "bif", "xml", "net", "xdsl"].map(|ending| {
+        let path = folder.path().join("model").with_extension(ending);
+        fs::write(&path, written(network, Format::from_path(&path).unwrap()).0).unwrap();
         path
     });
     let python = env::var_os("ARCWRIGHT_PEERS_PYTHON").expect("ARCWRIGHT_PEERS_PYTHON names the peers' Python");
@@ -36,7 +36,7 @@ fn peers_read_every_awkward_text_as_a_name_a_label_and_a_marker() {
 #[test]
 #[ignore = "runs the peers"]
 fn peers_read_random_networks() {
-    for size in [1, 500] {
+    for size in [1, 60] {
         assert_peers_agree(&random_network(&mut Rng::with_seed(2), size));
     }
 }

@@ -6,6 +6,9 @@ use arcwright_model::{Dag, Format, Network, read_structure, write_network};
 use arcwright_schema::{Bins, Schema, Variable, VariableId};
 use fastrand::Rng;
 
+/// The formats that keep a whole network.
+pub const NETWORK_FORMATS: [Format; 5] = [Format::Json, Format::Bif, Format::XmlBif, Format::Net, Format::Xdsl];
+
 /// Texts that some format or reader mistakes for something else, separated by `¦`.
 const AWKWARD: &str = "capital-gain¦capital_gain¦capital.gain¦<=50K¦>50K¦le_50K¦le_50K_2¦(28,37]¦<=28¦(-1.5,-0.5]¦\
     Outlying-US(Guam-USVI-etc)¦Trinadad&Tobago¦10th¦1st-4th¦1¦0¦01¦-1¦+1¦-0¦-1.5¦1.5¦1.¦.5¦1e5¦1e¦2E_x¦1-2¦0x1F¦\
@@ -13,7 +16,8 @@ const AWKWARD: &str = "capital-gain¦capital_gain¦capital.gain¦<=50K¦>50K¦le
     table¦default¦variable¦probability¦network¦property¦type¦discrete¦table_¦Table¦TABLE¦stable¦stable1¦table-2¦\
     defaulted¦credit_default¦default 0.5¦variables¦my variable x {¦probability ( a ) {¦type discrete [ 1 ] { a };¦\
     social_network¦property_x¦a¦A¦ab¦a_b¦a b¦a|b¦a;b¦a}\nb¦a\r\nb¦a\\¦\\u0041¦\\N¦a//b¦/* a¦a */¦a\0b¦a\u{2028}b¦\
-    NA¦NaN¦NULL¦TRUE¦unused¦missing¦symbol¦_¦&amp;";
+    NA¦NaN¦NULL¦TRUE¦unused¦missing¦symbol¦_¦&amp;¦node¦a node b¦anode¦nodes¦net¦potential¦potential (a)¦data¦metadata¦states¦\
+    data = (1)¦a  b¦]]>¦<!--¦a\u{ffff}¦(a)¦position";
 
 pub fn awkward_texts() -> Vec<String> {
     AWKWARD.split('¦').map(str::to_owned).collect()

@@ -8,20 +8,23 @@ use arcwright_model::{Format, Network, read_network};
 use arcwright_schema::{Schema, VariableId};
 use serde_json::Value;
 
-use crate::samples::written;
+use crate::samples::{NETWORK_FORMATS, written};
 
-fn data(path: &str) -> PathBuf {
+fn data(path: impl AsRef<Path>) -> PathBuf {
     Path::new(&env::var_os("ARCWRIGHT_SHARED").expect("ARCWRIGHT_SHARED names the shared folder"))
         .join("data")
         .join(path)
 }
 
-fn files_in(folder: &str) -> impl Iterator<Item = (PathBuf, Network)> {
-    fs::read_dir(data(folder)).unwrap().map(|entry| {
-        let path = entry.unwrap().path();
-        let network = read_network(&fs::read(&path).unwrap(), Format::Bif);
-        (path.clone(), network.unwrap_or_else(|error| panic!("{}: {error}", path.display())))
-    })
+/// The files in a folder and beneath it, in order.
+pub fn files_in(folder: impl AsRef<Path>) -> BTreeSet<PathBuf> {
+    let paths = fs::read_dir(data(folder)).unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files_in(path) } else { [path].into() }).collect()
+}
+
+fn read(path: &Path) -> Result<Network, String> {
+    let network = read_network(&fs::read(path).unwrap(), Format::from_path(path).unwrap());
+    network.map_err(|error| format!("{}: {error}", path.display()))
 }
 
 /// A number for each combination of the scope's states, the last variable varying fastest.
@@ -72,8 +75,15 @@ fn marginal(network: &Network, target: VariableId) -> Vec<f64> {
 fn other_programs_files_have_the_expected_marginals() {
     let expected: Value = serde_json::from_slice(&fs::read(data("formats/expected.json")).unwrap()).unwrap();
     let mut checked = 0;
-    for (path, network) in files_in("formats/bif") {
-        let expected = &expected["files"][format!("bif/{}", path.file_name().unwrap().display())];
+    for (file, expected) in expected["files"].as_object().unwrap() {
+        let path = data("formats").join(file);
+        let network = match read(&path) {
+            Err(error) if expected.get("may_refuse").is_some() => {
+                assert!(error.contains("\"Accident\" is a <noisymax> node"), "{error}");
+                continue;
+            }
+            network => network.unwrap(),
+        };
         assert_eq!(expected["variables"], network.schema().len());
         assert_eq!(expected["arcs"], network.dag().arcs().count());
         for (name, probabilities) in expected["marginals"].as_object().unwrap() {
@@ -84,15 +94,16 @@ fn other_programs_files_have_the_expected_marginals() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 16);
+    assert_eq!(checked, 58);
 }
 
 #[test]
 #[ignore = "reads the shared data"]
 fn the_benchmark_networks_are_read_and_round_trip() {
     let mut sizes = BTreeMap::new();
-    for (path, network) in files_in("networks") {
-        for format in [Format::Json, Format::Bif] {
+    for path in files_in("networks") {
+        let network = read(&path).unwrap();
+        for format in NETWORK_FORMATS {
             assert!(read_network(written(&network, format).0.as_bytes(), format).unwrap() == network, "{path:?}");
         }
         sizes.insert(

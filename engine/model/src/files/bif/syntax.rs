@@ -1,110 +1,55 @@
 //! The grammar of BIF: from text to blocks, with no check of what they mean.
 
 use winnow::ascii::digit1;
-use winnow::combinator::{alt, cut_err, delimited, eof, fail, not, opt, peek, preceded, repeat, separated, terminated};
-use winnow::error::{ContextError, ErrMode};
+use winnow::combinator::{alt, delimited, eof, fail, not, opt, peek, preceded, repeat, separated, terminated};
 use winnow::prelude::*;
 use winnow::token::{one_of, take_till, take_until, take_while};
 
-use super::{Fault, Place};
-
-#[derive(Default)]
-pub(super) struct File<'a> {
-    pub properties: Vec<Property<'a>>,
-    pub variables: Vec<Declaration<'a>>,
-    pub families: Vec<Family<'a>>,
-}
-
-/// `property text;`
-pub(super) struct Property<'a> {
-    pub place: Place,
-    pub text: &'a str,
-}
-
-/// `variable name { type discrete [ count ] { states }; }`
-pub(super) struct Declaration<'a> {
-    pub place: Place,
-    pub name: &'a str,
-    pub count: usize,
-    pub states: Vec<&'a str>,
-    pub properties: Vec<Property<'a>>,
-}
-
-/// `probability ( child | parents ) { entries }`
-pub(super) struct Family<'a> {
-    pub place: Place,
-    pub child: &'a str,
-    pub parents: Vec<&'a str>,
-    pub entries: Vec<Entry<'a>>,
-}
-
-pub(super) struct Entry<'a> {
-    pub place: Place,
-    pub rows: Rows<'a>,
-    pub values: Vec<f64>,
-}
-
-/// The rows of a table that an entry gives.
-pub(super) enum Rows<'a> {
-    /// `table`
-    All,
-    /// `default`
-    Others,
-    /// `(label, label)`
-    One(Vec<&'a str>),
-}
+use crate::files::interchange::{
+    Declaration, Entry, Error, Family, Fault, File, Parsed, Place, Property, Rows, need, parse_text,
+};
 
 enum Block<'a> {
     Property(Property<'a>),
-    Variable(Declaration<'a>),
+    /// With the number of states that it declares.
+    Variable(Declaration<'a>, usize),
     Family(Family<'a>),
 }
 
-/// Its context is what was expected.
-type Error = ErrMode<ContextError<&'static str>>;
-type Parsed<T> = Result<T, Error>;
-
 pub(super) fn parse(text: &str) -> Result<File<'_>, Fault> {
-    let mut rest = text;
-    file(&mut rest).map_err(|error| {
-        let expected = error.into_inner().ok().and_then(|error| error.context().next().copied()).unwrap_or("BIF");
-        match rest.split_whitespace().next() {
-            Some(next) => {
-                let found: String = next.chars().take(30).collect();
-                Place(rest.len()).fault(format!("expected {expected}, but found {found:?}"))
+    let blocks = parse_text(text, file)?;
+    let mut file = File::default();
+    for block in blocks {
+        match block {
+            Block::Property(property) => file.properties.push(property),
+            Block::Variable(Declaration { place, name, states, .. }, count) if states.len() != count => {
+                return Err(place.fault(format!("{name:?} declares {count} states, but lists {}", states.len())));
             }
-            None => Place(text.len() - text.trim_end().len()).fault(format!("expected {expected}, but the file ends")),
+            Block::Variable(variable, _) => file.variables.push(variable),
+            Block::Family(family) => file.families.push(family),
         }
-    })
+    }
+    Ok(file)
 }
 
 /// Some writers close the network block at once, and some at the end of the file.
-fn file<'a>(input: &mut &'a str) -> Parsed<File<'a>> {
-    let mut file = File::default();
+fn file<'a>(input: &mut &'a str) -> Parsed<Vec<Block<'a>>> {
+    let mut file = Vec::new();
     gap(input)?;
     if opt(keyword("network")).parse_next(input)?.is_some() {
         let name = repeat::<_, _, (), _, _>(0.., word(b""));
         (name, need(symbol('{'), "`{`")).parse_next(input)?;
-        blocks(input, &mut file)?;
+        file = blocks(input)?;
         need(symbol('}'), "`variable`, `probability`, `property` or `}`").parse_next(input)?;
     }
-    blocks(input, &mut file)?;
+    file.extend(blocks(input)?);
     need(eof, "`variable` or `probability`").parse_next(input)?;
     Ok(file)
 }
 
-fn blocks<'a>(input: &mut &'a str, file: &mut File<'a>) -> Parsed<()> {
-    let mut block =
-        opt(alt((declaration.map(Block::Variable), family.map(Block::Family), property.map(Block::Property))));
-    while let Some(block) = block.parse_next(input)? {
-        match block {
-            Block::Property(property) => file.properties.push(property),
-            Block::Variable(variable) => file.variables.push(variable),
-            Block::Family(family) => file.families.push(family),
-        }
-        opt(symbol(';')).parse_next(input)?;
-    }
-    Ok(())
+fn blocks<'a>(input: &mut &'a str) -> Parsed<Vec<Block<'a>>> {
+    let block = alt((declaration, family.map(Block::Family), property.map(Block::Property)));
+    repeat(0.., terminated(block, opt(symbol(';')))).parse_next(input)
 }
 
 fn property<'a>(input: &mut &'a str) -> Parsed<Property<'a>> {
@@ -112,10 +57,10 @@ fn property<'a>(input: &mut &'a str) -> Parsed<Property<'a>> {
     let pieces = repeat::<_, _, (), _, _>(0.., alt((take_till(1.., [';', '"']), quoted, "\"")));
     let text =
         preceded(keyword("property"), need(terminated(pieces.take(), symbol(';')), "a property that ends in `;`"));
-    text.map(|text| Property { place, text }).parse_next(input)
+    text.map(|text| Property::from_assignment(place, text)).parse_next(input)
 }
 
-fn declaration<'a>(input: &mut &'a str) -> Parsed<Declaration<'a>> {
+fn declaration<'a>(input: &mut &'a str) -> Parsed<Block<'a>> {
     let place = Place(input.len());
     keyword("variable").parse_next(input)?;
     let name = terminated(need(word(b""), "the variable's name"), need(symbol('{'), "`{`")).parse_next(input)?;
@@ -128,7 +73,7 @@ fn declaration<'a>(input: &mut &'a str) -> Parsed<Declaration<'a>> {
     let states = terminated(states, opt(symbol(';'))).parse_next(input)?;
     properties.extend(repeat::<_, _, Vec<_>, _, _>(0.., property).parse_next(input)?);
     need(symbol('}'), "`property` or `}`").parse_next(input)?;
-    Ok(Declaration { place, name, count, states, properties })
+    Ok(Block::Variable(Declaration { place, name, states, properties }, count))
 }
 
 fn family<'a>(input: &mut &'a str) -> Parsed<Family<'a>> {
@@ -149,7 +94,7 @@ fn entry<'a>(parents: usize) -> impl Parser<&'a str, Entry<'a>, Error> {
         let place = Place(input.len());
         let rows = alt((
             delimited(symbol('('), labels(parents, b")"), need(symbol(')'), "a state or `)`")).map(Rows::One),
-            keyword("table").map(|()| Rows::All),
+            keyword("table").map(|()| Rows::Transposed),
             keyword("default").map(|()| Rows::Others),
         ))
         .parse_next(input)?;
@@ -172,11 +117,6 @@ fn labels<'a>(count: usize, stops: &'static [u8]) -> impl Parser<&'a str, Vec<&'
         let uses_commas = count > 1 || !stops.is_empty();
         Ok(if uses_commas && phrases.len() == count && again.len() == input.len() { phrases } else { words })
     }
-}
-
-/// Stops the parse, saying what was expected, unless the parser matches.
-fn need<'a, T>(mut parser: impl Parser<&'a str, T, Error>, expected: &'static str) -> impl Parser<&'a str, T, Error> {
-    move |input: &mut &'a str| alt((parser.by_ref(), cut_err(fail.context(expected)))).parse_next(input)
 }
 
 fn symbol<'a>(symbol: char) -> impl Parser<&'a str, (), Error> {

@@ -5,22 +5,19 @@ use std::sync::Arc;
 use arcwright_schema::{Schema, Variable, VariableId};
 use foldhash::HashSet;
 
-use super::syntax::{self, Declaration, Family, File};
 use super::table::Tables;
-use super::{Fault, Place, properties};
-use crate::files::error_after;
+use super::{Declaration, Family, Fault, File, Place, properties};
 use crate::{Dag, ModelError, Network};
 
-pub(in crate::files) fn read(text: &str) -> Result<Network, ModelError> {
-    let parts = syntax::parse(text).and_then(|file| interpret(&file));
-    let located = |fault: Fault| error_after(&text.as_bytes()[..text.len() - fault.place.0], fault.cause);
-    let (schema, dag, tables) = parts.map_err(located)?;
+/// The network of a text, from what its format's parser made of it.
+pub fn interpret(text: &str, parsed: Result<File, Fault>) -> Result<Network, ModelError> {
+    let (schema, dag, tables) = parsed.and_then(|file| parts(&file)).map_err(|fault| fault.in_text(text))?;
     Network::new(Arc::new(schema), dag, tables)
 }
 
 /// The blocks refer to variables as they are declared. The result has them as our properties restore them.
-fn interpret(file: &File) -> Result<(Schema, Dag, Vec<Vec<f64>>), Fault> {
-    let declared = schema_of(file, declared_variable)?;
+fn parts(file: &File) -> Result<(Schema, Dag, Vec<Vec<f64>>), Fault> {
+    let declared = schema_of(file, |it| Ok(Variable::labelled(it.name, it.states.iter().copied())))?;
     let restored = schema_of(file, properties::restore_variable)?;
     let families = family_of_each_variable(file, &declared)?;
     let parents = families.iter().map(|family| {
@@ -37,14 +34,6 @@ fn interpret(file: &File) -> Result<(Schema, Dag, Vec<Vec<f64>>), Fault> {
     });
     let tables = tables.collect::<Result<_, _>>()?;
     Ok((restored.with_missing_markers(properties::restore_missing_markers(&file.properties)?), dag, tables))
-}
-
-fn declared_variable(declaration: &Declaration) -> Result<Variable, Fault> {
-    let Declaration { place, name, count, states, .. } = declaration;
-    if states.len() != *count {
-        return Err(place.fault(format!("{name:?} declares {count} states, but lists {}", states.len())));
-    }
-    Ok(Variable::labelled(*name, states.iter().copied()))
 }
 
 fn schema_of(file: &File, variable_of: fn(&Declaration) -> Result<Variable, Fault>) -> Result<Schema, Fault> {
@@ -64,11 +53,10 @@ fn family_of_each_variable<'a>(file: &'a File, declared: &Schema) -> Result<Vec<
     for family in &file.families {
         let child = declared.require(family.child).map_err(|cause| family.place.fault(cause))?;
         if families[child.index()].replace(family).is_some() {
-            return Err(family.place.fault(format!("{:?} has a second `probability` block", family.child)));
+            return Err(family.place.fault(format!("{:?} has a second table", family.child)));
         }
     }
-    let lacks_one =
-        |variable: &Declaration| variable.place.fault(format!("{:?} has no `probability` block", variable.name));
+    let lacks_one = |variable: &Declaration| variable.place.fault(format!("{:?} has no table", variable.name));
     families
         .into_iter()
         .zip(&file.variables)

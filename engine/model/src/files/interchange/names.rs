@@ -1,34 +1,54 @@
-//! Names and labels that bnlearn, pyAgrum and pgmpy all read.
+//! Names and labels that a format's usual readers all take.
 //!
-//! bnlearn takes only letters, digits and `_` in a variable's name. pyAgrum takes no quotes, no keywords, nothing
-//! outside ASCII, and nothing that starts like a decimal number. pgmpy ignores the case of a variable's name, and
-//! finds a row in one such as `table1` or `defaulted`. Neither bnlearn nor pyAgrum takes a variable of one state.
+//! In BIF, bnlearn takes only letters, digits and `_` in a variable's name. pyAgrum takes no quotes, no keywords,
+//! nothing outside ASCII, and nothing that starts like a decimal number. pgmpy ignores the case of a variable's name,
+//! and finds a row in one such as `table1` or `defaulted`. Neither bnlearn nor pyAgrum takes a variable of one state.
 
 use arcwright_schema::Schema;
 use foldhash::{HashMap, HashSet};
 
 const KEYWORDS: [&str; 8] = ["network", "variable", "probability", "property", "type", "discrete", "table", "default"];
 
+/// How a format may spell names and labels.
+#[derive(Clone, Copy)]
+pub enum Spelling {
+    Bif,
+    /// Any text that XML and its readers leave as it is.
+    XmlBif,
+    /// Names are C identifiers. So are the keys of properties, which hold labels.
+    Net,
+    /// Names and labels are identifiers that start with a letter.
+    Xdsl,
+}
+
 /// One variable as the file has it.
-pub(super) struct Portable {
+pub struct Spelled {
     pub name: String,
     /// The variable's states, and after a single one a padding state.
     pub states: Vec<String>,
 }
 
-pub(super) fn portable_variables(schema: &Schema) -> Vec<Portable> {
+type Rule = fn(&str) -> String;
+
+pub(super) fn spell(schema: &Schema, spelling: Spelling) -> Vec<Spelled> {
+    let (name_rule, name_key, label_rule): (Rule, Rule, Rule) = match spelling {
+        Spelling::Bif => (bif_name, str::to_ascii_lowercase, bif_label),
+        Spelling::XmlBif => (xml_text, str::to_owned, xml_text),
+        Spelling::Net => (|name| after_letter(net_word(name)), str::to_owned, net_word),
+        Spelling::Xdsl => (xdsl_word, str::to_ascii_lowercase, xdsl_word),
+    };
     let originals: Vec<&str> = schema.variables().iter().map(|variable| variable.name.as_str()).collect();
-    let names = rename(&originals, portable_name, str::to_ascii_lowercase);
-    let portable = names.into_iter().zip(schema.variables()).map(|(name, variable)| {
+    let names = rename(&originals, name_rule, name_key);
+    let spelled = names.into_iter().zip(schema.variables()).map(|(name, variable)| {
         let padding = (variable.state_count() == 1).then_some("unused");
         let originals: Vec<&str> = variable.states.iter().map(String::as_str).chain(padding).collect();
-        Portable { name, states: rename(&originals, portable_label, str::to_owned) }
+        Spelled { name, states: rename(&originals, label_rule, str::to_owned) }
     });
-    portable.collect()
+    spelled.collect()
 }
 
 /// Texts that are portable already keep their spelling. The others get a number where their keys would collide.
-fn rename(originals: &[&str], portable: fn(&str) -> String, key: fn(&str) -> String) -> Vec<String> {
+fn rename(originals: &[&str], portable: Rule, key: Rule) -> Vec<String> {
     let mut names: Vec<String> = originals.iter().map(|original| portable(original)).collect();
     let mut taken = HashSet::default();
     let is_kept = |index: usize| names[index] == originals[index] && taken.insert(key(&names[index]));
@@ -45,7 +65,7 @@ fn rename(originals: &[&str], portable: fn(&str) -> String, key: fn(&str) -> Str
     names
 }
 
-fn portable_name(name: &str) -> String {
+fn bif_name(name: &str) -> String {
     let mut name = identifier(name, "_");
     for keyword in ["table", "default"] {
         let ends: Vec<usize> = name.rmatch_indices(keyword).map(|(start, _)| start + keyword.len()).collect();
@@ -58,10 +78,38 @@ fn portable_name(name: &str) -> String {
     name
 }
 
-fn portable_label(label: &str) -> String {
+fn bif_label(label: &str) -> String {
     let digits = label.strip_prefix('-').unwrap_or(label);
     let is_integer = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
     if is_integer { label.to_owned() } else { identifier(label, "_-.") }
+}
+
+fn xml_text(text: &str) -> String {
+    let is_kept = text.split(' ').all(|word| !word.is_empty()) && !text.contains(is_invisible);
+    if is_kept { text.to_owned() } else { identifier(text, "_") }
+}
+
+/// pgmpy finds a declaration wherever `node` and a space stand.
+fn net_word(text: &str) -> String {
+    const NET_KEYWORDS: [&str; 4] = ["net", "potential", "states", "data"];
+    if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return text.to_owned();
+    }
+    let word = identifier(text, "_");
+    if word.ends_with("node") || NET_KEYWORDS.contains(&word.as_str()) { word + "_" } else { word }
+}
+
+fn xdsl_word(text: &str) -> String {
+    after_letter(identifier(text, "_"))
+}
+
+fn after_letter(word: String) -> String {
+    if word.starts_with(|letter: char| letter.is_ascii_alphabetic()) { word } else { format!("x{word}") }
+}
+
+/// Whether a reader may drop the character, change it or refuse it.
+pub(super) fn is_invisible(letter: char) -> bool {
+    letter.is_control() || (letter.is_whitespace() && letter != ' ') || matches!(letter, '\u{fffe}' | '\u{ffff}')
 }
 
 /// The text as one word of ASCII letters, digits and `punctuation`.
