@@ -120,7 +120,9 @@ def peer_marginals(name: str, path: Path) -> tuple[float, list[dict[str, float]]
     for evidence in rows:
         engine.setEvidence(evidence)
         engine.makeInference()
-        answers.append({variable: engine.posterior(variable).tolist() for variable in labels if variable not in evidence})
+        answers.append(
+            {variable: engine.posterior(variable).tolist() for variable in labels if variable not in evidence}
+        )
     rate = len(rows) / (perf_counter() - start)
     return rate, [
         {f"{key}={state}": p for key in row for state, p in zip(labels[key], row[key], strict=True)} for row in answers
@@ -188,7 +190,8 @@ def formats(folder: Path) -> None:
     ]
     for title, rows, rest, ending in cases:
         command = (title.split(",")[0], network("alarm"), *rest, "-o", folder / f"out.{ending}")
-        print_row(title, f"{rows:,}", rows / seconds(*command), peak_bytes(*command) / 1e6)
+        peak = peak_bytes(*command)  # first, so that the timed run finds its file in memory
+        print_row(title, f"{rows:,}", rows / seconds(*command), peak / 1e6)
 
 
 if __name__ == "__main__":

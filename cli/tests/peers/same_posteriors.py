@@ -39,7 +39,9 @@ def largest_difference(path: str, model: gum.BayesNet) -> float:
     names = sorted(model.names())
     labels = {name: list(model.variable(name).labels()) for name in names}
     drawn = csv.DictReader(io.StringIO(run("sample", path, "--rows", str(len(SHARES_GIVEN)), "-o", "-")))
-    rows = [{k: v for k, v in row.items() if rng.random() < share} for row, share in zip(drawn, SHARES_GIVEN, strict=True)]
+    rows = [
+        {k: v for k, v in row.items() if rng.random() < share} for row, share in zip(drawn, SHARES_GIVEN, strict=True)
+    ]
     # The column of row numbers keeps a row of blanks from looking like an empty line.
     table = as_table([*names, "row number"], [{**row, "row number": str(index)} for index, row in enumerate(rows)])
     differences: list[float] = []
