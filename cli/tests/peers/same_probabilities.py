@@ -70,7 +70,7 @@ def read_pyagrum(path: Path) -> Iterator[Table]:
         axes = {axis: list(network.variable(axis).labels()) for axis in reversed(table.names)}
         values = np.array(table[:], dtype=np.float64)
         if path.suffix == ".xdsl":
-            # pyAgrum takes the first parent to vary fastest, against the format and GeNIe's own files. This undoes that.
+            # pyAgrum takes the first parent to vary fastest, unlike GeNIe. This undoes that.
             listed = ElementTree.parse(path).findtext(f"nodes/cpt[@id='{name}']/parents", "").split()
             as_read = values.transpose([list(axes).index(axis) for axis in [*reversed(listed), name]])
             axes = {axis: axes[axis] for axis in [*listed, name]}
