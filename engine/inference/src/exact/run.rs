@@ -52,7 +52,7 @@ macro_rules! in_pieces {
         in_pieces!($states, $start, $width, $body, 4 2 1);
     };
     ($states:expr, $start:ident, $width:ident, $body:expr, $($size:literal)*) => {$(
-        while (UNROLLED || $size == 1) && $start + $size <= $states {
+        while (UNROLLED || $size == 1) && $states - $start >= $size {
             const $width: usize = $size;
             $body;
             $start += $size;

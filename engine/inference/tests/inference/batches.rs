@@ -94,7 +94,7 @@ fn a_binned_blank_gets_its_posterior_mean_and_missing_is_never_an_answer() {
     age.add_missing_state();
     let table = vec![0.5, 0.5, 0.25, 0.75, 0.5, 0.5];
     let network = network(vec![(age, vec![], vec![0.1, 0.1, 0.8]), (variable(1, 2), vec![0], table)]);
-    let (model, mut columns) = (compile(&network), vec![vec![BLANK, 2].repeat(50), vec![0; 100]]);
+    let (model, mut columns) = (compile(&network), vec![[BLANK, 2].repeat(50), vec![0; 100]]);
     let rows = Rows::new(network.schema(), &columns, 100).unwrap();
     let fills = &model.impute(rows, MOST_PROBABLE).unwrap().fills[0];
     assert!(fills.len() == 100 && fills.iter().all(|fill| fill.state == StateCode(0)));

@@ -52,7 +52,7 @@ fn grid(side: usize) -> Arc<Network> {
     let mut rng = Rng::with_seed(7);
     let family = |index: usize| {
         let parents: Vec<usize> =
-            index.checked_sub(side).into_iter().chain((index % side > 0).then(|| index - 1)).collect();
+            index.checked_sub(side).into_iter().chain((!index.is_multiple_of(side)).then(|| index - 1)).collect();
         let table = random_table(&mut rng, 1 << parents.len(), 2, 0.0);
         (variable(index, 2), parents, table)
     };
