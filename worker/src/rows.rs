@@ -54,6 +54,7 @@ impl<'a> Rows<'a> {
     }
 
     pub fn tables(&self, requests: &[CountRequest]) -> Result<Vec<CountTable<u64>>> {
+        self.given.prepare(requests.iter().cloned(), || self.interest.check())?;
         requests.par_iter().with_max_len(1).map(|request| self.table(request)).collect()
     }
 
@@ -61,6 +62,8 @@ impl<'a> Rows<'a> {
         let count = self.table(&CountRequest::totals(Vec::new()))?.total();
         let fraction_bits = self.draw_bits as i32 + if self.is_weighted { self.loaded.weight_fraction_bits } else { 0 };
         let scorer = Scorer::new(self.loaded.shard.layout(), score, Total { count, fraction_bits })?;
+        self.given
+            .prepare(queries.iter().flat_map(|query| scorer.requests(query)).flatten(), || self.interest.check())?;
         let answer = |query| match self.drawn {
             None => self.given.neighbourhood(&scorer, query, || self.interest.check()),
             Some(_) => scorer.neighbourhood(query, |_, request| self.table(request)),

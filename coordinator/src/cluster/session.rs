@@ -92,7 +92,7 @@ impl<'a> Session<'a> {
         let hides_latency = WORK_PER_LATENCY * pace.latency.unwrap_or(0.0) / pace.seconds_per_question.max(1e-7);
         // Questions go to copies by their child, so only a larger batch gives each copy about as many.
         let busy = match pace.shape {
-            Shape { copies: 2.., threads, .. } if is_shared_out => 32 * threads,
+            Shape { copies: 2.., threads, .. } if is_shared_out => 64 * threads,
             Shape { copies, threads, .. } => 2 * threads / copies,
         };
         (hides_latency as usize).clamp(busy.min(MOST), MOST)

@@ -138,12 +138,24 @@ pub fn cross_validate<S: Statistics>(
     folds: u32,
     target: Option<VariableId>,
 ) -> Result<Judgement, S::Error> {
+    judge_folds(statistics, options.fit.seed, folds, statistics.concurrency(), |training, test| {
+        test.judge(&learn(training, options, &mut |_| ())?.network, target)
+    })
+}
+
+/// Adds up what `judge` finds for each of `folds` random parts, given the other parts and that one.
+pub fn judge_folds<S: Statistics>(
+    statistics: &S,
+    seed: u64,
+    folds: u32,
+    at_once: usize,
+    judge: impl Fn(&S, &S) -> Result<Judgement, S::Error> + Sync,
+) -> Result<Judgement, S::Error> {
     StatsError::check_range("--folds", folds.into(), 2.0, 1000.0).map_err(LearnError::from)?;
-    let judgements = in_parallel(statistics.concurrency(), folds as usize, |index| {
-        let fold = Sample::fold(options.fit.seed, index as u32, folds);
+    let judgements = in_parallel(at_once, folds as usize, |index| {
+        let fold = Sample::fold(seed, index as u32, folds);
         let training = statistics.in_view(statistics.view().with_sample(fold.complement()))?;
-        let network = learn(&training, options, &mut |_| ())?.network;
-        statistics.in_view(statistics.view().with_sample(fold))?.judge(&network, target)
+        judge(&training, &statistics.in_view(statistics.view().with_sample(fold))?)
     })?;
     let mut merged = Judgement::default();
     judgements.iter().for_each(|judgement| merged.merge(judgement));

@@ -17,7 +17,7 @@ pub use bootstrap::{Bootstrapped, PairConfidence};
 pub use em::POOLED_ROWS;
 pub use error::{LearnError, some_names};
 pub use knowledge::Constraints;
-pub use learner::{Event, Learned, cross_validate, fit, learn, score_graph};
+pub use learner::{Event, Learned, cross_validate, fit, judge_folds, learn, score_graph};
 pub use options::{Algorithm, BootstrapOptions, FitOptions, LearnOptions};
 pub use search::{Move, MoveKind, graph_by_name};
 pub use source_prior::Difference;

@@ -65,6 +65,10 @@ impl StatsCache {
         Self(Cache::with_options(options, Bytes, DefaultHashBuilder::default(), DefaultLifecycle::default()))
     }
 
+    pub(crate) fn capacity(&self) -> u64 {
+        self.0.capacity()
+    }
+
     /// Frees everything known about a shard.
     pub fn forget(&self, shard: &Shard) {
         self.0.retain(|(scope, _), _| scope.shard != shard.id);

@@ -34,6 +34,15 @@ impl<'a> Counter<'a> {
         either_width!(self, tally => tally.rows_scanned())
     }
 
+    /// Gets ready for a batch of requests, which may then be answered sooner. `proceed` is asked now and then.
+    pub fn prepare<E>(
+        &self,
+        requests: impl Iterator<Item = CountRequest>,
+        proceed: impl Fn() -> Result<(), E>,
+    ) -> Result<(), E> {
+        either_width!(self, tally => tally.count_together(requests, proceed))
+    }
+
     pub fn table(&self, request: &CountRequest) -> Result<CountTable<u64>, StatsError> {
         either_width!(self, tally => Ok(tally.count(request)?.portion(tally.layout.columns(&request.candidates))))
     }

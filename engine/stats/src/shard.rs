@@ -34,6 +34,11 @@ impl Shard {
         self.rows
     }
 
+    /// The size of the rows' bits, through which counting picks its way.
+    pub(crate) fn row_bytes(&self) -> usize {
+        self.rows as usize * self.layout.columns(&self.layout.bit_candidates()).len() / 8
+    }
+
     pub(crate) fn is_weighted(&self) -> bool {
         self.blocks.iter().any(|block| block.weights().is_some())
     }

@@ -79,7 +79,6 @@ pub fn study<S: Statistics>(
     statistics: &S,
     (split_id, split): (VariableId, &Variable),
     options: &StudyOptions,
-    on_subdomain: &mut dyn FnMut(),
 ) -> Result<Study, S::Error> {
     options.check()?;
     let values: Vec<_> = split.coded_states().filter(|&(state, _)| Some(state) != split.missing_state).collect();
@@ -95,7 +94,6 @@ pub fn study<S: Statistics>(
         Lab { all: statistics, general_test: test_rows(statistics, options)?, options, sizes, trials: Vec::new() };
     let mut subdomains = Vec::new();
     for (index, (state, name)) in values.into_iter().enumerate() {
-        on_subdomain();
         subdomains.push(lab.subdomain(index, name, Condition { variable: split_id, state, equal: true })?);
     }
     if lab.trials.is_empty() {

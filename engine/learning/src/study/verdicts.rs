@@ -6,6 +6,8 @@ use crate::Algorithm;
 
 /// Accuracies closer than this are as good as each other.
 const ACCURACY_MARGIN: f64 = 0.01;
+/// Overlaps closer than this are as similar as each other.
+const OVERLAP_MARGIN: f64 = 0.05;
 /// Times within this factor are as fast as each other.
 const TIME_MARGIN: f64 = 1.1;
 
@@ -62,7 +64,7 @@ fn similar_and_accurate(pairs: &Pairs) -> (bool, String) {
         100.0 * accuracy.0,
         100.0 * accuracy.1,
     );
-    (overlap.0 > overlap.1 && accuracy.0 > accuracy.1 - ACCURACY_MARGIN, evidence)
+    (overlap.0 > overlap.1 + OVERLAP_MARGIN && accuracy.0 > accuracy.1 - ACCURACY_MARGIN, evidence)
 }
 
 /// It must gain more than the margin, and more than twice its standard error across the sub-domains.

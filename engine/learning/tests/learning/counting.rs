@@ -154,3 +154,19 @@ fn a_table_too_large_to_keep_whole_is_counted_in_runs_of_strips() {
         assert!((answer.score + addition.gain - expected).abs() < 1e-6);
     }
 }
+
+#[test]
+fn a_large_shard_counts_a_batch_in_one_pass_to_the_same_bits() {
+    let rng = &mut Rng::with_seed(10);
+    let table = Table::random(rng, &[25; 20], 150_000);
+    let query = |child: u32, parents: u32| FamilyQuery {
+        family: Family::new(VariableId(child), (1..=parents).map(|step| VariableId((child + step) % 20))),
+        additions: Additions::Gaining,
+    };
+    let (together, apart, score) =
+        (Shards::whole(&table), Shards::whole(&table), Score { kind: SCORES[3], ..Score::default() });
+    for queries in [0, 1].map(|parents| (0..20).map(|child| query(child, parents)).collect::<Vec<_>>()) {
+        let one_by_one = queries.chunks(1).flat_map(|query| apart.neighbourhoods(&score, query).unwrap());
+        assert!(together.neighbourhoods(&score, &queries).unwrap().into_iter().eq(one_by_one));
+    }
+}

@@ -74,10 +74,10 @@ impl Shards {
         Self::weighted(rng, table, None)
     }
 
-    /// Random but for having one shard.
+    /// One shard with a large cache, in which variables of up to 32 states have bits.
     pub fn whole(table: &Table) -> Self {
         let mut attempts = (0..).map(|seed| Self::random(&mut Rng::with_seed(seed), table));
-        attempts.find(|it| it.shards.len() == 1).unwrap()
+        Self { cache: Arc::new(StatsCache::new(1 << 28)), ..attempts.find(|it| it.shards.len() == 1).unwrap() }
     }
 
     pub fn weighted(rng: &mut Rng, table: &Table, weights: Option<&[u32]>) -> Self {
@@ -140,6 +140,10 @@ impl Statistics for Shards {
     fn neighbourhoods(&self, score: &Score, queries: &[FamilyQuery]) -> Result<Vec<Neighbourhood>, LearnError> {
         self.rounds.fetch_add(1, Ordering::Relaxed);
         let scorer = Scorer::new(&self.layout, *score, Total { count: self.rows(), fraction_bits: 0 })?;
+        for shard in self.shards.iter() {
+            let requests = queries.iter().flat_map(|query| scorer.requests(query)).flatten();
+            Counter::new(shard, self.view(), &self.cache)?.prepare(requests, || Ok::<_, LearnError>(()))?;
+        }
         let answer = |query| match &self.shards[..] {
             [shard] => Counter::new(shard, self.view(), &self.cache)?.neighbourhood(&scorer, query, || Ok(())),
             _ => scorer.neighbourhood(query, |_, request| self.summed(request)),

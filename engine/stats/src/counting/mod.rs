@@ -1,6 +1,7 @@
 //! Makes count tables from one shard's rows, or from the cache where it can.
 
 mod adding;
+mod bits;
 mod histogram;
 mod refine;
 mod selection;
@@ -70,18 +71,22 @@ impl<'a, C: Count> Tally<'a, C> {
         if candidates.end > bits.end {
             return Ok(self.by_histogram(request));
         }
-        // Where some variables all but fix others, far fewer cells occur than could.
-        let fits = |cells: usize| cells * self.layout.columns(&bits).len() <= MAX_TABLE_COUNTS;
-        if fits(self.layout.cells(variables).min(self.shard.rows() as usize)) {
-            return Ok(self.by_bits(variables));
-        }
-        Ok(match self.totals(variables) {
-            totals if fits(totals.cells.len()) => self.by_bits(variables),
-            totals if self.shard.rows() as usize >= ROWS_WORTH_A_PASS * totals.cells.len() => {
-                self.cached(request.clone(), || self.count_whole(variables, &totals, self.layout.columns(candidates)))
-            }
-            _ => self.by_histogram(request),
+        Ok(if self.fits_whole(variables) {
+            self.by_bits(variables)
+        } else if self.shard.rows() as usize >= ROWS_WORTH_A_PASS * self.totals(variables).cells.len() {
+            self.cached(request.clone(), || {
+                self.count_whole(variables, &self.totals(variables), self.layout.columns(candidates))
+            })
+        } else {
+            self.by_histogram(request)
         })
+    }
+
+    /// Whether one table may hold every column that has bits.
+    fn fits_whole(&self, variables: &[VariableId]) -> bool {
+        let fits = |cells: usize| cells * self.layout.columns(&self.layout.bit_candidates()).len() <= MAX_TABLE_COUNTS;
+        // Where some variables all but fix others, far fewer cells occur than could.
+        fits(self.layout.cells(variables).min(self.shard.rows() as usize)) || fits(self.totals(variables).cells.len())
     }
 
     fn totals(&self, variables: &[VariableId]) -> Table<C> {

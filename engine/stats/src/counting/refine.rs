@@ -4,15 +4,11 @@
 //! the largest is the old cell less the others. One more old cell follows whole from the added variable's own table.
 //! Only the remaining parts are counted.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arcwright_schema::VariableId;
 
-use super::adding::RowAdder;
-use super::selection::Selection;
 use super::{Table, Tally};
-use crate::kernels::STRIP_COLUMNS;
 use crate::{Count, CountRequest, CountTable};
 
 /// The rows of one cell of the coarser table in which the added variable has one state.
@@ -24,25 +20,39 @@ struct Part {
     total: u64,
 }
 
+/// How one table will follow from others.
+pub(super) struct Refinement<C> {
+    /// The cells that must be counted.
+    pub counted: Vec<u32>,
+    parts: Vec<Part>,
+    coarse: Table<C>,
+    /// The added variable's own table, and the old cell that follows from it.
+    spared: Option<(Table<C>, usize)>,
+}
+
 impl<C: Count> Tally<'_, C> {
     pub(super) fn refine(&self, variables: &[VariableId]) -> CountTable<C> {
-        let Some(&fewest_states) = variables.iter().min_by_key(|&&id| self.layout.position(id)) else {
-            let totals = self.by_histogram(&CountRequest::totals(Vec::new()));
-            return self.count_whole(&[], &totals, self.layout.columns(&self.layout.bit_candidates()));
-        };
-        let cheapest_cached = self.cached_coarser(variables).map(|(added, coarse)| {
-            let parts = self.split(variables, added, &coarse);
-            (added, coarse, parts)
-        });
-        let (added, coarse, parts) = cheapest_cached
-            .min_by_key(|(_, _, parts)| by_coarse_cell(parts).map(rest).sum::<u64>())
-            .unwrap_or_else(|| {
-                let coarse = self.by_bits(&without(variables, fewest_states));
-                let parts = self.split(variables, fewest_states, &coarse);
-                (fewest_states, coarse, parts)
-            });
+        let columns = self.layout.columns(&self.layout.bit_candidates());
+        match self.plan_refinement(variables) {
+            Some(refinement) => refinement.finish(&self.count_cells(variables, &refinement.counted, &columns)),
+            None => self.count_whole(&[], &self.by_histogram(&CountRequest::totals(Vec::new())), columns),
+        }
+    }
+
+    /// From the cached table that leaves least to count, or else from one that is made now. `None` for no variables.
+    pub(super) fn plan_refinement(&self, variables: &[VariableId]) -> Option<Refinement<C>> {
+        let fewest_states = variables.iter().copied().min_by_key(|&id| self.layout.position(id))?;
+        let with_parts = |(added, coarse)| (added, self.split(variables, added, &coarse), coarse);
+        let cached = self.cached_coarser(variables).map(with_parts);
+        let cheapest = cached.min_by_key(|(_, parts, _)| by_coarse_cell(parts).map(rest).sum::<u64>());
+        let made = || with_parts((fewest_states, self.by_bits(&without(variables, fewest_states))));
+        let (added, parts, coarse) = cheapest.unwrap_or_else(made);
         let marginal = if variables.len() > 1 { self.cached_bits(&[added]) } else { None };
-        self.count_and_subtract(variables, &parts, &coarse, marginal.as_deref())
+        let costliest = by_coarse_cell(&parts).max_by_key(|siblings| rest(siblings));
+        let spared = marginal.zip(costliest.map(|siblings| siblings[0].coarse_index));
+        let mut refinement = Refinement { counted: Vec::new(), parts, coarse, spared };
+        refinement.counted = refinement.split_cells().flat_map(all_but_largest).map(|part| part.cell).collect();
+        Some(refinement)
     }
 
     /// The joint counts alone, if they follow from the cache.
@@ -59,20 +69,6 @@ impl<C: Count> Tally<'_, C> {
         let with_bits =
             variables.iter().filter(|&&id| self.layout.bit_candidates().contains(&self.layout.position(id)));
         with_bits.filter_map(|&id| Some((id, self.cached_bits(&without(variables, id))?)))
-    }
-
-    /// Counts every cell, with no subtraction, in the strips that hold these columns.
-    pub(super) fn count_whole(
-        &self,
-        variables: &[VariableId],
-        totals: &CountTable<C>,
-        columns: Range<usize>,
-    ) -> CountTable<C> {
-        let end =
-            columns.end.next_multiple_of(STRIP_COLUMNS).min(self.layout.columns(&self.layout.bit_candidates()).end);
-        let columns = columns.start / STRIP_COLUMNS * STRIP_COLUMNS..end;
-        let counts = self.count_cells(variables, &totals.cells, &columns);
-        CountTable { cells: totals.cells.clone(), totals: totals.totals.clone(), columns, counts }
     }
 
     /// The parts that occur, in the order of the coarser table.
@@ -99,23 +95,24 @@ impl<C: Count> Tally<'_, C> {
         }
         parts
     }
+}
 
-    fn count_and_subtract(
-        &self,
-        variables: &[VariableId],
-        parts: &[Part],
-        coarse: &CountTable<C>,
-        marginal: Option<&CountTable<C>>,
-    ) -> CountTable<C> {
-        let costliest = marginal.and_then(|_| by_coarse_cell(parts).max_by_key(|siblings| rest(siblings)));
-        let spared = costliest.map(|siblings| siblings[0].coarse_index);
-        let families = || by_coarse_cell(parts).filter(|siblings| Some(siblings[0].coarse_index) != spared);
-        let counted: Vec<Part> = families().flat_map(all_but_largest).collect();
-        let direct =
-            self.count_cells(variables, &counted.iter().map(|part| part.cell).collect::<Vec<_>>(), &coarse.columns);
+impl<C: Count> Refinement<C> {
+    /// The parts of each old cell but the spared one.
+    fn split_cells(&self) -> impl Iterator<Item = &[Part]> {
+        let spared = self.spared.as_ref().map(|&(_, index)| index);
+        by_coarse_cell(&self.parts).filter(move |siblings| Some(siblings[0].coarse_index) != spared)
+    }
 
-        let (cells, totals) = sorted_cells(parts);
-        let (columns, width) = (coarse.columns.clone(), coarse.columns.len());
+    /// The most counts that the table will hold.
+    pub fn size(&self) -> usize {
+        self.parts.len() * self.coarse.columns.len()
+    }
+
+    /// `direct` has a row of counts for each of the counted cells.
+    pub fn finish(&self, direct: &[C]) -> CountTable<C> {
+        let (cells, totals) = sorted_cells(&self.parts);
+        let (columns, width) = (self.coarse.columns.clone(), self.coarse.columns.len());
         let mut counts = vec![C::default(); cells.len() * width];
         let place = |part: &Part| {
             let start = cells.partition_point(|&cell| cell < part.cell) * width;
@@ -123,43 +120,25 @@ impl<C: Count> Tally<'_, C> {
         };
         let mut direct = direct.chunks_exact(width.max(1));
         let mut remainder = vec![C::default(); width];
-        for siblings in families() {
-            remainder.copy_from_slice(coarse.row(siblings[0].coarse_index, &columns));
+        for siblings in self.split_cells() {
+            remainder.copy_from_slice(self.coarse.row(siblings[0].coarse_index, &columns));
             for (part, row) in all_but_largest(siblings).zip(&mut direct) {
                 subtract(&mut remainder, row);
                 counts[place(&part)].copy_from_slice(row);
             }
             counts[place(&largest(siblings))].copy_from_slice(&remainder);
         }
-        if let (Some(siblings), Some(marginal)) = (costliest, marginal) {
-            for part in siblings {
+        if let Some((marginal, spared)) = &self.spared {
+            for part in self.parts.iter().filter(|part| part.coarse_index == *spared) {
                 let index = marginal.cells.partition_point(|&state| state < part.state);
                 remainder.copy_from_slice(marginal.row(index, &columns));
-                for other in parts.iter().filter(|other| other.state == part.state && other.cell != part.cell) {
+                for other in self.parts.iter().filter(|other| other.state == part.state && other.cell != part.cell) {
                     subtract(&mut remainder, &counts[place(other)]);
                 }
                 counts[place(part)].copy_from_slice(&remainder);
             }
         }
         CountTable { cells, totals, columns, counts }
-    }
-
-    /// For each of these cells, the counts of some columns, which begin with a strip.
-    fn count_cells(&self, variables: &[VariableId], cells: &[u32], columns: &Range<usize>) -> Vec<C> {
-        let width = columns.len();
-        if cells.is_empty() {
-            return Vec::new();
-        }
-        let selection = Selection::new(self.layout, variables, cells);
-        self.sum_over_blocks(cells.len() * width, |block, in_view, counts| {
-            let (mut adder, mut scanned) = (RowAdder::default(), 0);
-            let strips = &block.strips()[columns.start / STRIP_COLUMNS..];
-            selection.for_each_cell(block, &in_view.mask, |slot, rows| {
-                adder.add(strips, rows, in_view.weights.as_deref(), &mut counts[slot * width..][..width]);
-                scanned += rows.len();
-            });
-            self.note_scanned(scanned);
-        })
     }
 }
 
