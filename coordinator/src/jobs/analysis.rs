@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use arcwright_learning::{
     self as learning, Event, FitOptions, LearnError, LearnOptions, Selection, Statistics, StudyOptions,
 };
-use arcwright_model::{Network, Structure};
+use arcwright_model::{InstanceGraph, Model, Network, Structure};
 use arcwright_rpc::Result;
 use arcwright_rpc::convert::results;
 use arcwright_rpc::paging::one_part;
@@ -65,14 +65,8 @@ impl Run<'_> {
         })
     }
 
-    pub fn evaluate(
-        &mut self,
-        data: &Data,
-        network: &Arc<Network>,
-        target: Option<&str>,
-        refuses_unknown: bool,
-    ) -> Result<()> {
-        let model = network.schema();
+    pub fn evaluate(&mut self, data: &Data, judged: &Model, target: Option<&str>, refuses_unknown: bool) -> Result<()> {
+        let model = judged.schema();
         let target_id = find_target(model, target)?;
         let required = target.map(|name| ("--target", name)).into_iter().collect();
         let needs =
@@ -84,8 +78,8 @@ impl Run<'_> {
             // What was said of the columns is about learning from them.
             run.result.notices = coverage_notices(model, statistics.schema(), refuses_unknown)?;
             run.job.set_phase("judging");
-            let judgement = statistics.judge(network, target_id)?;
-            run.report_judgement(statistics, &judgement, model, target_id);
+            let judgement = statistics.judge_model(judged.clone(), target_id)?;
+            run.report_judgement(statistics, &judgement, model, target_id, matches!(judged, Model::Network(_)));
             Ok(())
         })
     }
@@ -104,7 +98,7 @@ impl Run<'_> {
             run.job.set_phase("cross-validating");
             let judgement =
                 learning::cross_validate(statistics, &for_variables(options, data, schema, encoding), folds, target)?;
-            run.report_judgement(statistics, &judgement, schema, target);
+            run.report_judgement(statistics, &judgement, schema, target, true);
             Ok(())
         })
     }
@@ -115,18 +109,15 @@ impl Run<'_> {
             let (job, schema, split) = (run.job, statistics.schema(), encoding.schema.require(split_by)?);
             let options =
                 StudyOptions { learning: for_variables(&options.learning, data, schema, encoding), ..options.clone() };
-            let mut begun = 0;
-            let study = learning::study(statistics, (split, &encoding.schema[split]), &options, &mut || {
-                begun += 1;
-                job.set_phase(&format!("studying sub-domain {begun}"));
-            })?;
+            job.set_phase("studying");
+            let study = learning::study(statistics, (split, &encoding.schema[split]), &options)?;
             run.timing.search_seconds = run.lap();
             run.result.study = Some(results::study(study, schema, split_by.to_owned(), options.repeats));
             Ok(())
         })
     }
 
-    fn with_statistics(
+    pub(super) fn with_statistics(
         &mut self,
         data: &Data,
         needs: &Needs,
@@ -144,6 +135,9 @@ impl Run<'_> {
             ClusterStatistics::new(&session, prepared.schema, Selection { view: prepared.view, completion: None })?;
         (self.result.rows, self.result.weight) =
             (statistics.rows(), prepared.encoding.weighting.map(|_| statistics.weight()));
+        if needs.holds_rows {
+            InstanceGraph::check_size(statistics.rows(), statistics.schema().len())?;
+        }
         work(self, &statistics, &prepared.encoding)?;
         if statistics.rows() < data.dataset.rows() {
             self.result.notices.push(format!("{} of the {} rows are used", statistics.rows(), data.dataset.rows()));
@@ -156,19 +150,22 @@ impl Run<'_> {
         self.result.arcs = one_part(results::arc_details(&network, pairs), Message::encoded_len).collect();
         self.result.inference_cost = Some(results::inference_cost(&network)?);
         self.timing.fit_seconds = self.lap();
-        self.keep(network)
+        self.keep(Model::Network(network))
     }
 
-    fn report_judgement(
+    pub(super) fn report_judgement(
         &mut self,
         statistics: &ClusterStatistics,
         judgement: &arcwright_inference::Judgement,
         schema: &Schema,
         target: Option<VariableId>,
+        is_network: bool,
     ) {
-        let evaluation = results::evaluation(judgement, schema, target, |count| statistics.total.rows_of(count));
+        let mut evaluation = results::evaluation(judgement, schema, target, |count| statistics.total.rows_of(count));
+        evaluation.log_likelihood.take_if(|_| !is_network);
         if judgement.variables.iter().any(|variable| variable.judged() < judgement.rows) {
-            self.result.notices.push("missing cells are summed out, and are not themselves judged".to_owned());
+            let treatment = if is_network { "are summed out" } else { "are no evidence" };
+            self.result.notices.push(format!("missing cells {treatment}, and are not themselves judged"));
         }
         if judgement.sampled_rows > 0 {
             self.result
@@ -207,7 +204,7 @@ fn for_variables(options: &LearnOptions, data: &Data, schema: &Schema, encoding:
     options
 }
 
-fn find_target(schema: &Schema, name: Option<&str>) -> Result<Option<VariableId>> {
+pub(super) fn find_target(schema: &Schema, name: Option<&str>) -> Result<Option<VariableId>> {
     name.map(|name| schema.require(name).map_err(|cause| LearnError::UnknownName { place: "--target", cause }.into()))
         .transpose()
 }
