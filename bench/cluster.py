@@ -15,7 +15,7 @@ from typing import Any
 
 from harness import TABLES, Argument, Server, arcwright, print_header, print_machine, print_row, sampled, server
 
-REPEATS = 3
+REPEATS = int(os.environ.get("REPEATS", "3"))
 
 
 def parts(name: str, part_rows: int, count: int) -> Path:
@@ -52,8 +52,8 @@ def searching(report: dict[str, Any]) -> float:
 def scaling() -> None:
     print_header("Table, rows", "Placement", "Local", "1 worker", "Over local", "2 workers", "Speed-up")
     for name, table, flags in [
-        ("link, 1,500,000", parts("link", 500_000, 3), ()),
-        ("andes, 6,000,000", parts("andes", 2_000_000, 3), ("--shards", 2)),
+        ("link, 500,000", parts("link", 500_000, 1), ()),
+        ("andes, 2,000,000", parts("andes", 2_000_000, 1), ("--shards", 2)),
     ]:
         seconds: list[list[float]] = [[], [], []]
         with server("coordinator", "--data-root", table) as coordinator:
@@ -122,8 +122,8 @@ def processor_seconds(process: Server) -> float:
 
 
 def traffic() -> None:
-    table = parts("link", 500_000, 3)
-    print_header("link, 1,500,000: shards", "Rounds", "MB a shard", "Search", "Workers' CPU", "Coordinator's CPU")
+    table = parts("link", 500_000, 1)
+    print_header("link, 500,000: shards", "Rounds", "MB a shard", "Search", "Workers' CPU", "Coordinator's CPU")
     with server("coordinator", "--data-root", table) as coordinator:
         dataset = add_dataset(table, coordinator)
         for shards in (2, 8, 32):
