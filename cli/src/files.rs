@@ -3,9 +3,8 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use arcwright_model::{Format, Network, Structure, read_structure};
+use arcwright_model::{Format, Model, ModelError, Structure, read_model, read_structure};
 use arcwright_report::Export;
 use arcwright_rpc::{DataRoots, Failure, Result};
 use arcwright_table::Input;
@@ -89,12 +88,22 @@ impl ModelOutputs {
         paths.iter().map(checked).collect::<Result<_>>().map(Self)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Refuses the formats that cannot hold a message-passing model.
+    pub fn require_json(&self) -> Result<()> {
+        let other = self.0.iter().find(|(_, format)| *format != Export::File(Format::Json));
+        other.map_or(Ok(()), |(path, _)| Err(Failure::from(ModelError::OnlyJson).at(path.display())))
+    }
+
     /// Returns the formats' notices.
-    pub fn write(&self, network: &Arc<Network>) -> Result<Vec<String>> {
+    pub fn write(&self, model: &Model) -> Result<Vec<String>> {
         let (mut pending, mut notices) = (Vec::new(), Vec::new());
         for (path, format) in &self.0 {
             let mut file = PendingFile::create(path)?;
-            let written = format.write(network, file.file()).map_err(|it| Failure::from(it).at(path.display()))?;
+            let written = format.write(model, file.file()).map_err(|it| Failure::from(it).at(path.display()))?;
             notices.extend(written.into_iter().map(|notice| format!("{}: {notice}", path.display())));
             pending.push(file);
         }
@@ -104,9 +113,17 @@ impl ModelOutputs {
 }
 
 pub fn read_structure_file(path: &Path) -> Result<Structure> {
+    read_file(path, read_structure)
+}
+
+pub fn read_model_file(path: &Path) -> Result<Model> {
+    read_file(path, read_model)
+}
+
+fn read_file<T>(path: &Path, read: fn(&[u8], Format) -> Result<T, ModelError>) -> Result<T> {
     let format = Format::from_path(path)?;
     let bytes = fs::read(path).map_err(|error| unreadable(&path.display().to_string(), &error))?;
-    read_structure(&bytes, format).map_err(|error| Failure::from(error).at(path.display()))
+    read(&bytes, format).map_err(|error| Failure::from(error).at(path.display()))
 }
 
 pub fn unreadable(name: &str, error: &io::Error) -> Failure {

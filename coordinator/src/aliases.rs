@@ -127,7 +127,7 @@ impl Coordinator {
         check_name(&name)?;
         let (aliases, _references) = (&self.models.aliases, self.references.read().await);
         let mut last_revision = aliases.last_revision.lock().await;
-        let (model, network) = self.models.get(&model_id).await?;
+        let (model, content) = self.models.get(&model_id).await?;
         let current = aliases.find(&name).unwrap_or_default();
         // Repeating a promotion whose answer was lost is no clash.
         if current.model_id == model.id {
@@ -146,7 +146,7 @@ impl Coordinator {
         if exists(&current) && !force {
             let unchecked = |failure: Failure| failure.at("without --force, the model in service must be readable");
             let (_, in_service) = self.models.get(&name).await.map_err(unchecked)?;
-            refuse_losses(in_service.schema(), network.schema())?;
+            refuse_losses(in_service.schema(), content.schema())?;
         }
         let alias = v1::Alias {
             name,

@@ -21,10 +21,19 @@ use crate::{Coordinator, Datasets, random_id};
 const WRITES_IN_FLIGHT: usize = 16;
 const PIECES_PER_THREAD: usize = 16;
 
+pub type RowCheck = fn(u64) -> Result<()>;
+
 impl Coordinator {
     /// Reads files that the caller may read anyway, so the data roots don't apply.
-    pub async fn import_own_files(&self, inputs: Vec<Input>, options: ReadOptions) -> Result<v1::Dataset> {
-        self.import_here(random_id(), inputs, options).await
+    ///
+    /// `admit` is shown the number of rows as it grows, and may refuse the table before it is all in memory.
+    pub async fn import_own_files(
+        &self,
+        inputs: Vec<Input>,
+        options: ReadOptions,
+        admit: RowCheck,
+    ) -> Result<v1::Dataset> {
+        self.import_here(random_id(), inputs, options, admit).await
     }
 
     pub(crate) async fn import_here(
@@ -32,13 +41,14 @@ impl Coordinator {
         id: String,
         inputs: Vec<Input>,
         options: ReadOptions,
+        admit: RowCheck,
     ) -> Result<v1::Dataset> {
         let datasets = self.datasets.clone();
         let importing = spawn_blocking(move || {
             let anywhere = |path: &Path| Ok::<PathBuf, TableError>(path.to_owned());
             let plan = Plan::new(&inputs, &options, &anywhere)?;
             let read = |pieces: &[Piece]| Handle::current().block_on(read_pieces(pieces.to_vec()));
-            datasets.import(id, &inputs, &plan, PIECES_PER_THREAD * rayon::current_num_threads(), read)
+            datasets.import(id, &inputs, &plan, PIECES_PER_THREAD * rayon::current_num_threads(), read, admit)
         });
         importing.await?
     }
@@ -71,7 +81,14 @@ impl Coordinator {
             Some(_) => job.block_on(read_pieces(pieces.to_vec())),
             None => job.block_on(self.cluster.read_pieces(pieces, &mut excused, job)),
         };
-        self.datasets.import(job.product_id().to_owned(), &inputs, &plan, self.cluster.reading_batch(), read)
+        self.datasets.import(
+            job.product_id().to_owned(),
+            &inputs,
+            &plan,
+            self.cluster.reading_batch(),
+            read,
+            |_| Ok(()),
+        )
     }
 }
 
@@ -84,6 +101,7 @@ impl Datasets {
         plan: &Plan,
         batch: usize,
         read: impl FnMut(&[Piece]) -> Result<Vec<PieceOutput>>,
+        admit: RowCheck,
     ) -> Result<v1::Dataset> {
         let (runtime, draft) = (Handle::current(), self.catalog.draft(&id));
         let mut chunks = draft.folder().cloned().map_or(Kept::InMemory(Vec::new()), Kept::Stored);
@@ -91,6 +109,7 @@ impl Datasets {
         let imported: Result<Profile> = plan.import(batch, read, |chunk| {
             let index = chunk_starts.len() - 1;
             chunk_starts.push(chunk_starts[index] + chunk.rows() as u64);
+            admit(chunk_starts[index + 1])?;
             match &mut chunks {
                 Kept::InMemory(chunks) => chunks.push(Arc::new(chunk)),
                 Kept::Stored(folder) => {

@@ -22,7 +22,9 @@ use tonic::Code;
 
 pub use cluster::Cluster;
 pub use datasets::Datasets;
+pub use import::RowCheck;
 pub use jobs::Jobs;
+pub use jobs::uses_every_row;
 pub use models::Models;
 pub use service::{SERVICE_NAMES, routes};
 pub use sources::Sources;

@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arcwright_model::{Format, Network, read_network, write_network};
+use arcwright_model::{Format, Model, read_model, write_model};
 use arcwright_proto::v1;
+use arcwright_rpc::convert::instance_summary;
 use arcwright_rpc::{Result, pool};
 use futures_util::stream::BoxStream;
 
@@ -31,20 +32,20 @@ pub(crate) async fn pinning<T>(pins: Pins, future: impl Future<Output = Result<T
 #[derive(Clone)]
 pub(crate) struct Listed {
     summary: v1::Model,
-    network: Kept<Arc<Network>>,
+    content: Kept<Arc<Model>>,
 }
 
 pub struct Models {
     pub(crate) catalog: Arc<Catalog<Listed>>,
     pub(crate) aliases: Aliases,
-    cache: RecordCache<Network>,
+    cache: RecordCache<Model>,
 }
 
 /// A model that is not shown yet.
 pub(crate) struct NewModel {
     draft: Draft<Listed>,
     summary: v1::Model,
-    network: Arc<Network>,
+    content: Model,
 }
 
 impl Models {
@@ -54,40 +55,45 @@ impl Models {
     }
 
     pub(crate) async fn recover(&self) -> Result<()> {
-        self.catalog.recover(|summary, folder| async { Ok(Listed { summary, network: Kept::Stored(folder) }) }).await?;
+        self.catalog.recover(|summary, folder| async { Ok(Listed { summary, content: Kept::Stored(folder) }) }).await?;
         self.aliases.recover().await
     }
 
-    pub async fn add(&self, network: Arc<Network>) -> Result<v1::Model> {
-        self.add_as(random_id(), network).await
+    pub async fn add(&self, content: Model) -> Result<v1::Model> {
+        self.add_as(random_id(), content).await
     }
 
-    pub(crate) async fn add_as(&self, id: String, network: Arc<Network>) -> Result<v1::Model> {
+    pub(crate) async fn add_as(&self, id: String, content: Model) -> Result<v1::Model> {
         if let Some(earlier) = self.catalog.sound(&id) {
             return Ok(earlier.summary);
         }
-        let model = self.draft(id, network);
+        let model = self.draft(id, content);
         model.write_file().await?;
         let listed = model.listed();
         Ok(model.draft.commit(&model.summary, listed).await?.summary)
     }
 
-    pub(crate) fn draft(&self, id: String, network: Arc<Network>) -> NewModel {
+    pub(crate) fn draft(&self, id: String, content: Model) -> NewModel {
         let draft = self.catalog.draft(&id);
+        let (arc_count, instances) = match &content {
+            Model::Network(network) => (network.dag().arcs().count() as u32, None),
+            Model::Instances(graph) => (0, Some(instance_summary(graph))),
+        };
         let summary = v1::Model {
             id,
-            variable_count: network.schema().len() as u32,
-            arc_count: network.dag().arcs().count() as u32,
+            variable_count: content.schema().len() as u32,
+            arc_count,
+            instances,
             create_time_seconds: now_seconds(),
         };
-        NewModel { draft, summary, network }
+        NewModel { draft, summary, content }
     }
 
     /// `name` is an id or an alias.
-    pub async fn get(&self, name: &str) -> Result<(v1::Model, Arc<Network>)> {
-        let Listed { summary, network } = self.catalog.get(&self.resolve(name)?)?;
-        let read = |file: bytes::Bytes, _| Ok(read_network(&file, Format::Json)?);
-        Ok((summary, self.cache.load(network, FILE_RECORD, read).await?))
+    pub async fn get(&self, name: &str) -> Result<(v1::Model, Model)> {
+        let Listed { summary, content } = self.catalog.get(&self.resolve(name)?)?;
+        let read = |file: bytes::Bytes, _| Ok(read_model(&file, Format::Json)?);
+        Ok((summary, Model::clone(&*self.cache.load(content, FILE_RECORD, read).await?)))
     }
 
     /// The id of the model that an id or an alias names.
@@ -125,14 +131,15 @@ impl NewModel {
 
     async fn write_file(&self) -> Result<()> {
         let Some(folder) = self.draft.folder() else { return Ok(()) };
-        let (network, mut file) = (self.network.clone(), Vec::new());
-        let writing = pool::run(move |_| Ok(write_network(&network, Format::Json, &mut file).map(|_| file)?));
+        let (content, mut file) = (self.content.clone(), Vec::new());
+        let writing = pool::run(move |_| Ok(write_model(&content, Format::Json, &mut file).map(|_| file)?));
         folder.write(FILE_RECORD, writing.await?).await
     }
 
     fn listed(&self) -> Listed {
-        let network = self.draft.folder().cloned().map_or_else(|| Kept::InMemory(self.network.clone()), Kept::Stored);
-        Listed { summary: self.summary.clone(), network }
+        let content =
+            self.draft.folder().cloned().map_or_else(|| Kept::InMemory(Arc::new(self.content.clone())), Kept::Stored);
+        Listed { summary: self.summary.clone(), content }
     }
 }
 

@@ -2,7 +2,9 @@
 
 mod batch;
 pub mod column;
+mod compiled;
 mod evidence;
+mod messages;
 mod models;
 mod notes;
 mod query;
@@ -12,7 +14,7 @@ mod service;
 mod sources;
 
 pub use batch::batch_rows;
-pub use models::{ModelSource, Models};
+pub use models::{AliasChanges, ModelSource, Models};
 pub use notes::{has_answer, unknown_state_note};
 pub use served::ServedModel;
 pub use service::{SERVICE_NAME, service};

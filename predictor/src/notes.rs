@@ -12,7 +12,7 @@ pub fn unknown_state_note(variable: &str, value: &str) -> String {
 
 /// Whether the rows of a note have an answer.
 pub fn has_answer(note: &v1::RowNote) -> bool {
-    !matches!(note.kind(), RowNoteKind::Impossible | RowNoteKind::NoSample)
+    !matches!(note.kind(), RowNoteKind::Impossible | RowNoteKind::NoSample | RowNoteKind::Unreached)
 }
 
 /// A note for each way, other than exactly, in which some rows were answered.
@@ -21,6 +21,7 @@ pub(crate) fn outcome_notes(outcomes: impl Iterator<Item = Outcome>) -> impl Ite
         |kind: RowNoteKind, text: &str| v1::RowNote { kind: kind.into(), text: text.into(), ..Default::default() };
     let mut impossible = note(RowNoteKind::Impossible, "impossible evidence");
     let mut no_sample = note(RowNoteKind::NoSample, "no sample agreed with the evidence");
+    let mut unreached = note(RowNoteKind::Unreached, "the evidence reaches no value of the target");
     let mut sampled = note(RowNoteKind::Sampled, "approximate");
     let mut sampled_with_error = sampled.clone();
     for (row, outcome) in (0..).zip(outcomes) {
@@ -28,6 +29,7 @@ pub(crate) fn outcome_notes(outcomes: impl Iterator<Item = Outcome>) -> impl Ite
             Outcome::Exact => {}
             Outcome::Impossible => impossible.rows.push(row),
             Outcome::NoSample => no_sample.rows.push(row),
+            Outcome::Unreached => unreached.rows.push(row),
             Outcome::Sampled { standard_error: None } => sampled.rows.push(row),
             Outcome::Sampled { standard_error: Some(error) } => {
                 sampled_with_error.rows.push(row);
@@ -35,5 +37,5 @@ pub(crate) fn outcome_notes(outcomes: impl Iterator<Item = Outcome>) -> impl Ite
             }
         }
     }
-    [impossible, no_sample, sampled, sampled_with_error].into_iter().filter(|note| !note.rows.is_empty())
+    [impossible, no_sample, unreached, sampled, sampled_with_error].into_iter().filter(|note| !note.rows.is_empty())
 }

@@ -2,21 +2,26 @@
 
 use arcwright_inference::{Completion, Outcome, Query};
 use arcwright_proto::v1;
-use arcwright_rpc::Result;
+use arcwright_rpc::{Failure, Result};
 use arcwright_schema::{StateCode, VariableId};
 
-use crate::ServedModel;
+use crate::compiled::Compiled;
+use crate::{ServedModel, messages};
 
 impl ServedModel {
     pub fn query(&self, query: &v1::Query) -> Result<v1::QueryAnswer> {
         let (observations, mut notices) = self.observations(query.evidence.as_ref())?;
         let targets = self.variables(&query.targets)?;
-        let answer = self.compiled.query(&Query {
-            targets,
-            observations,
-            most_probable: query.most_probable,
-            seed: query.seed,
-        })?;
+        let asked = Query { targets, observations, most_probable: query.most_probable, seed: query.seed };
+        let answer = match &self.compiled {
+            Compiled::Instances(model) => {
+                return Ok(messages::answer(self.schema(), model.query(&asked, query.explain)?, notices));
+            }
+            Compiled::Network(_) if query.explain => {
+                return Err(Failure::invalid("BAD_OPTION", "--explain needs a message-passing model, not a network"));
+            }
+            Compiled::Network(model) => model.query(&asked)?,
+        };
 
         let schema = self.schema();
         let name = |variable: VariableId| schema[variable].name.clone();
@@ -39,6 +44,7 @@ impl ServedModel {
             variable: name(variable),
             states: schema[variable].states.clone(),
             probabilities,
+            explanation: None,
         };
         let labelled = |(variable, state): (_, StateCode)| (name(variable), schema[variable].label(state).to_owned());
         let completion = |Completion { states, log_probability }| v1::Completion {

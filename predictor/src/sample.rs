@@ -28,7 +28,7 @@ impl ServedModel {
             pool::run(move |_| {
                 let (model, observations, notices) = &*shared;
                 let numbers = start..rows.min(start.saturating_add(part_rows as u64));
-                let drawn = model.compiled.sample(observations, seed, numbers)?;
+                let drawn = model.compiled.network("sampling")?.sample(observations, seed, numbers)?;
                 let columns = model.schema().variables().iter().zip(&drawn.columns).map(|(variable, states)| {
                     column::pack(variable, states.iter().map(|&state| blank_if_missing(variable, state)), compact)
                 });

@@ -2,24 +2,24 @@
 
 use std::sync::Arc;
 
-use arcwright_inference::CompiledModel;
-use arcwright_model::Network;
+use arcwright_model::Model;
 use arcwright_rpc::{Failure, Result};
 use arcwright_schema::{Coded, Coder, Schema, VariableId};
 
 use crate::ANSWER_BYTES;
+use crate::compiled::Compiled;
 
 pub struct ServedModel {
     pub(crate) id: String,
-    pub(crate) compiled: CompiledModel,
+    pub(crate) compiled: Compiled,
     coders: Vec<Coder>,
 }
 
 impl ServedModel {
     /// Answers that would need more than `memory_budget` bytes come from sampling.
-    pub fn new(id: String, network: Arc<Network>, memory_budget: u64) -> Result<Self> {
-        let coders = network.schema().ids().map(|variable| network.schema().coder(variable)).collect();
-        Ok(Self { id, compiled: CompiledModel::new(network, memory_budget)?, coders })
+    pub fn new(id: String, model: Model, memory_budget: u64) -> Result<Self> {
+        let coders = model.schema().ids().map(|variable| model.schema().coder(variable)).collect();
+        Ok(Self { id, compiled: Compiled::new(model, memory_budget)?, coders })
     }
 
     pub fn schema(&self) -> &Arc<Schema> {

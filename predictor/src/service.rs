@@ -23,8 +23,8 @@ use crate::{Models, ServedModel};
 const READ_AHEAD: usize = 4;
 const ID_BYTES: usize = 1024;
 
-pub fn service(models: Models) -> InferenceServiceServer<impl InferenceService> {
-    InferenceServiceServer::new(Service(Arc::new(models)))
+pub fn service(models: Arc<Models>) -> InferenceServiceServer<impl InferenceService> {
+    InferenceServiceServer::new(Service(models))
 }
 
 struct Service(Arc<Models>);

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use arcwright_model::Network;
+use arcwright_model::Model;
 use arcwright_proto::v1;
 use arcwright_proto::v1::model_service_client::ModelServiceClient;
 use arcwright_rpc::transport::Channel;
-use arcwright_rpc::{Failure, Result, export_network};
+use arcwright_rpc::{Failure, Result, export_model};
 use arcwright_schema::unknown_name_hint;
+use futures_util::{StreamExt, TryStreamExt};
 use quick_cache::sync::Cache;
 
-use crate::ModelSource;
+use crate::{AliasChanges, ModelSource};
 
 /// How long the coordinator's word on a name holds.
 const NAME_LIFE: Duration = Duration::from_secs(1);
@@ -21,13 +21,13 @@ const REMEMBERED_NAMES: usize = 4096;
 
 /// Each model's id is its file's name without the ending.
 #[derive(Default)]
-pub struct FileModels(BTreeMap<String, Arc<Network>>);
+pub struct FileModels(BTreeMap<String, Model>);
 
 impl FileModels {
-    pub fn add(&mut self, path: &Path, network: Arc<Network>) -> Result<()> {
+    pub fn add(&mut self, path: &Path, model: Model) -> Result<()> {
         let id = stem(path);
         let clash = Failure::invalid("BAD_OPTION", format!("two model files would both be called {id:?}"));
-        self.0.insert(id, network).map_or(Ok(()), |_| Err(clash))
+        self.0.insert(id, model).map_or(Ok(()), |_| Err(clash))
     }
 
     fn not_found(&self, name: &str) -> Failure {
@@ -49,8 +49,12 @@ impl ModelSource for FileModels {
         found.map(|(id, _)| id.clone()).ok_or_else(|| self.not_found(name))
     }
 
-    async fn fetch(&self, id: &str) -> Result<Arc<Network>> {
+    async fn fetch(&self, id: &str) -> Result<Model> {
         self.0.get(id).cloned().ok_or_else(|| self.not_found(id))
+    }
+
+    async fn watch_aliases(&self) -> Result<AliasChanges> {
+        Ok(futures_util::stream::pending().boxed())
     }
 }
 
@@ -93,7 +97,13 @@ impl ModelSource for CoordinatorModels {
         }
     }
 
-    async fn fetch(&self, id: &str) -> Result<Arc<Network>> {
-        export_network(self.channel.clone(), id).await
+    async fn fetch(&self, id: &str) -> Result<Model> {
+        export_model(self.channel.clone(), id).await
+    }
+
+    async fn watch_aliases(&self) -> Result<AliasChanges> {
+        let mut client = ModelServiceClient::new(self.channel.clone());
+        let changes = client.watch_aliases(v1::ModelServiceWatchAliasesRequest {}).await?.into_inner();
+        Ok(changes.map_ok(|change| change.aliases).err_into().boxed())
     }
 }

@@ -76,7 +76,8 @@ async fn supervise(State(supervisor): State<Arc<Supervisor>>, request: Request, 
     let admission = supervisor.gate.check(path, headers.get("authorization").map(|it| it.as_bytes()));
     let is_id = |id: &&str| id.len() < MAX_JOB_ID_BYTES && id.bytes().all(|byte| byte.is_ascii_hexdigit());
     let job = headers.get(JOB_HEADER).and_then(|it| it.to_str().ok()).filter(is_id).map(str::to_owned);
-    let span = tracing::info_span!("call", method, job);
+    // At this level the span is there whatever the log's own.
+    let span = tracing::error_span!("call", method, job);
     let response = match admission {
         Ok(()) => {
             let answering = next.run(request.map(failing_when_abandoned));

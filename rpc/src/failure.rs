@@ -149,6 +149,8 @@ impl From<ModelError> for Failure {
     fn from(error: ModelError) -> Self {
         match error {
             ModelError::Cycle(_) => Self::invalid("CYCLIC_GRAPH", error),
+            ModelError::NotANetwork | ModelError::OnlyJson => Self::invalid("NEEDS_NETWORK", error),
+            ModelError::TooManyRows(_) => Self::invalid("TOO_MANY_ROWS", error),
             _ if error.is_io() => Self::internal(error),
             _ => Self::invalid("BAD_MODEL", error),
         }
@@ -182,6 +184,8 @@ impl From<InferenceError> for Failure {
             InferenceError::Schema(error) => error.into(),
             InferenceError::ImpossibleEvidence => Self::invalid("IMPOSSIBLE_EVIDENCE", error),
             InferenceError::NoSample => Self::invalid("NO_SAMPLE", error),
+            InferenceError::Unreached(_) => Self::invalid("TARGET_UNREACHED", error),
+            InferenceError::NeedsNetwork(_) => Self::invalid("NEEDS_NETWORK", error),
             InferenceError::Repeated(_) => Self::invalid("REPEATED_VARIABLE", error),
             InferenceError::BadLikelihood(_) => Self::invalid("BAD_LIKELIHOOD", error),
             InferenceError::TableTooLarge(_) => Self::invalid("BAD_MODEL", error),

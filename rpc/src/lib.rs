@@ -14,7 +14,7 @@ pub mod worker;
 
 pub use data_roots::DataRoots;
 pub use failure::{Failure, Result};
-pub use remote_models::export_network;
+pub use remote_models::export_model;
 pub use remote_worker::RemoteWorker;
 
 /// A worker and its coordinator must agree on this.

@@ -2,6 +2,7 @@
 
 use arcwright_inference::Judgement;
 use arcwright_learning::Selection;
+use arcwright_model::WeightedRows;
 use arcwright_proto::v1;
 use arcwright_proto::v1::worker_service_client::WorkerServiceClient;
 use arcwright_stats::{CountRequest, CountTable, FamilyQuery, Neighbourhood, Score, ScoreKind, View};
@@ -82,13 +83,20 @@ impl Worker for RemoteWorker {
         let request = v1::WorkerServiceJudgeRequest {
             shard_id: shard.0,
             selection: Some(Selection { view, completion: None }.to_wire()),
-            network: request.network.to_wire(),
+            model: request.model.to_wire(),
             target: request.target.map(Wire::to_wire),
             part_count: request.part_count,
             parts,
         };
         let response = self.0.clone().judge(request).await?.into_inner();
         answers(response.encoded_len(), response.effort, response.judgements)
+    }
+
+    async fn merge_rows(&self, shard: ShardId, view: View, variable_count: u32) -> Result<Answers<WeightedRows>> {
+        let selection = Some(Selection { view, completion: None }.to_wire());
+        let request = v1::WorkerServiceMergeRowsRequest { shard_id: shard.0, selection, variable_count };
+        let response = self.0.clone().merge_rows(request).await?.into_inner();
+        answers(response.encoded_len(), response.effort, response.rows.into_iter().collect())
     }
 }
 

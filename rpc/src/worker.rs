@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arcwright_inference::Judgement;
 use arcwright_learning::Selection;
-use arcwright_model::Network;
+use arcwright_model::{Model, WeightedRows};
 use arcwright_proto::v1;
 use arcwright_schema::{Schema, VariableId};
 use arcwright_stats::{CountRequest, CountTable, FamilyQuery, Neighbourhood, Score, View};
@@ -42,7 +42,7 @@ pub struct ShardSpec {
 #[derive(Debug, Clone)]
 pub struct JudgeRequest {
     /// Its variables are matched by name.
-    pub network: Arc<Network>,
+    pub model: Model,
     pub target: Option<VariableId>,
     /// Copies of a shard share its rows in so many parts.
     pub part_count: u32,
@@ -89,6 +89,9 @@ pub trait Worker: Send + Sync {
         request: JudgeRequest,
         parts: Vec<u32>,
     ) -> Result<Answers<Judgement>>;
+
+    /// One answer: the cells of the shard's first `variable_count` variables, with equal rows merged.
+    async fn merge_rows(&self, shard: ShardId, view: View, variable_count: u32) -> Result<Answers<WeightedRows>>;
 }
 
 /// A chunk, and the number of its first row in the dataset.

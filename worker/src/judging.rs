@@ -1,6 +1,7 @@
-//! Judges a network on a shard's rows.
+//! Judges a model on a shard's rows.
 
-use arcwright_inference::{Judge, Judgement};
+use arcwright_inference::{DEFAULT_MEMORY_BUDGET, Judge, Judgement, MessagePassing, Rows};
+use arcwright_model::Model;
 use arcwright_rpc::Result;
 use arcwright_rpc::pool::Interest;
 use arcwright_rpc::worker::JudgeRequest;
@@ -12,6 +13,11 @@ use crate::rows::Loaded;
 
 const ROWS_AT_ONCE: usize = 1024;
 
+enum AnyJudge {
+    Network(Judge),
+    Instances(MessagePassing),
+}
+
 /// One judgement for each of the parts asked for.
 pub(crate) fn judge(
     loaded: &Loaded,
@@ -20,13 +26,22 @@ pub(crate) fn judge(
     parts: &[u32],
     interest: &Interest,
 ) -> Result<Vec<Judgement>> {
-    let judge = Judge::new(request.network.clone(), request.target)?;
+    let judge = match request.model.clone() {
+        Model::Network(network) => AnyJudge::Network(Judge::new(network, request.target)?),
+        Model::Instances(graph) => AnyJudge::Instances(MessagePassing::new(graph, DEFAULT_MEMORY_BUDGET)),
+    };
     let extracts = loaded.shard.extracts(view, ROWS_AT_ONCE)?;
     let judge_extract = |extract: &Extract| {
         interest.check()?;
         let column = |variable: &Variable| codes(loaded, extract, variable);
-        let columns: Vec<_> = request.network.schema().variables().iter().map(column).collect();
-        Ok(judge.judge_weighted(&columns, extract.weights.as_deref())?)
+        let columns: Vec<_> = request.model.schema().variables().iter().map(column).collect();
+        let (weights, count) = (extract.weights.as_deref(), extract.row_numbers().len());
+        Ok(match &judge {
+            AnyJudge::Network(judge) => judge.judge_weighted(&columns, weights)?,
+            AnyJudge::Instances(model) => {
+                model.judge(Rows::new(model.schema(), &columns, count)?, weights, request.target)?
+            }
+        })
     };
     let merge = |mut sum: Judgement, part: Judgement| {
         sum.merge(&part);
@@ -39,7 +54,7 @@ pub(crate) fn judge(
     parts.iter().map(judge_part).collect()
 }
 
-/// The shard's states begin with the network's. A later one is unknown to the network, and so is unobserved.
+/// The shard's states begin with the model's. A later one is unknown to the model, and so is unobserved.
 fn codes(loaded: &Loaded, extract: &Extract, variable: &Variable) -> Vec<u16> {
     let Some(id) = loaded.schema.id(&variable.name) else {
         return vec![StateCode::MISSING.0; extract.row_numbers().len()];

@@ -6,6 +6,7 @@ mod judging;
 mod loading;
 mod local;
 mod membership;
+mod merging;
 mod rows;
 mod service;
 

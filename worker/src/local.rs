@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use arcwright_inference::Judgement;
 use arcwright_learning::Selection;
+use arcwright_model::WeightedRows;
 use arcwright_proto::v1;
 use arcwright_rpc::worker::{Answers, ChunkFeed, JudgeRequest, MemoryPlan, ShardId, ShardSpec, Worker, read_pieces};
 use arcwright_rpc::{DataRoots, Failure, Result, lock, pool};
@@ -17,7 +18,7 @@ use tonic::Code;
 
 use crate::drawing::Drawings;
 use crate::rows::{Loaded, Rows};
-use crate::{judging, loading};
+use crate::{judging, loading, merging};
 
 const DEFAULT_CACHE_BYTES: u64 = 512 << 20;
 
@@ -191,6 +192,13 @@ impl Worker for LocalWorker {
     ) -> Result<Answers<Judgement>> {
         self.answer(&shard, move |held, _, interest| {
             Ok((judging::judge(&held.loaded, &view, &request, &parts, interest)?, 0))
+        })
+        .await
+    }
+
+    async fn merge_rows(&self, shard: ShardId, view: View, variable_count: u32) -> Result<Answers<WeightedRows>> {
+        self.answer(&shard, move |held, _, _| {
+            Ok((vec![merging::distinct_rows(&held.loaded, &view, variable_count as usize)?], 0))
         })
         .await
     }

@@ -84,14 +84,25 @@ impl WorkerService for Service {
         &self,
         request: Request<v1::WorkerServiceJudgeRequest>,
     ) -> Result<Response<v1::WorkerServiceJudgeResponse>> {
-        let v1::WorkerServiceJudgeRequest { shard_id, selection, network, target, part_count, parts } =
+        let v1::WorkerServiceJudgeRequest { shard_id, selection, model, target, part_count, parts } =
             request.into_inner();
         let view = Selection::from_wire(selection.unwrap_or_default())?.view;
-        let request = JudgeRequest { network: Wire::from_wire(network)?, target: target.map(VariableId), part_count };
+        let request = JudgeRequest { model: Wire::from_wire(model)?, target: target.map(VariableId), part_count };
         let judged = self.0.judge(ShardId(shard_id), view, request, parts).await?;
         Ok(Response::new(v1::WorkerServiceJudgeResponse {
             judgements: to_wire_all(judged.answers),
             effort: Some(judged.effort),
         }))
+    }
+
+    async fn merge_rows(
+        &self,
+        request: Request<v1::WorkerServiceMergeRowsRequest>,
+    ) -> Result<Response<v1::WorkerServiceMergeRowsResponse>> {
+        let v1::WorkerServiceMergeRowsRequest { shard_id, selection, variable_count } = request.into_inner();
+        let view = Selection::from_wire(selection.unwrap_or_default())?.view;
+        let merged = self.0.merge_rows(ShardId(shard_id), view, variable_count).await?;
+        let (rows, effort) = (to_wire_all(merged.answers).pop(), Some(merged.effort));
+        Ok(Response::new(v1::WorkerServiceMergeRowsResponse { rows, effort }))
     }
 }

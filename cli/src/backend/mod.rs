@@ -1,6 +1,7 @@
 //! Where a command's job runs: in this process, or on a server. The coordinator's code is the same in both.
 
 mod compare;
+mod outline;
 mod reconnect;
 mod remote;
 mod upload;
@@ -9,8 +10,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use arcwright_coordinator::{Coordinator, CoordinatorOptions};
-use arcwright_model::{ModelError, Network, Structure};
+use arcwright_coordinator::{Coordinator, CoordinatorOptions, RowCheck, uses_every_row};
+use arcwright_model::{InstanceGraph, Model, Structure};
 use arcwright_proto::v1;
 use arcwright_proto::v1::job_spec::Kind;
 use arcwright_rpc::convert::Wire;
@@ -19,9 +20,10 @@ use arcwright_worker::{LocalWorker, WorkerOptions};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 
 pub use compare::compare;
+pub use outline::{InstanceOutline, Outline};
 pub use remote::Remote;
 
-use crate::files::{LocalTables, read_structure_file};
+use crate::files::{LocalTables, read_model_file, read_structure_file};
 use crate::flags::JobFlags;
 use crate::progress::Progress;
 
@@ -69,11 +71,18 @@ impl Backend {
     }
 
     pub async fn load(&self, tables: &[String], flags: &JobFlags) -> Result<Loaded> {
+        self.load_for(v1::Algorithm::Unspecified, tables, flags).await
+    }
+
+    /// Stops reading a table into this process as soon as it is too long for the algorithm.
+    pub async fn load_for(&self, algorithm: v1::Algorithm, tables: &[String], flags: &JobFlags) -> Result<Loaded> {
+        let is_held = algorithm == v1::Algorithm::MessagePassing && uses_every_row(&flags.data.spec(String::new()));
+        let admit: RowCheck = if is_held { |rows| Ok(InstanceGraph::check_size(rows, 1)?) } else { |_| Ok(()) };
         let (started, options) = (Instant::now(), flags.data.read.options());
         let dataset_id = match &self.place {
             Place::Here(coordinator) => {
                 let tables = LocalTables::open(tables)?;
-                coordinator.import_own_files(tables.inputs.clone(), Wire::from_wire(options)?).await?.id
+                coordinator.import_own_files(tables.inputs.clone(), Wire::from_wire(options)?, admit).await?.id
             }
             Place::Server(remote) => {
                 remote.dataset(tables, options, flags.data.min_workers(), &self.request_id).await?
@@ -88,17 +97,28 @@ impl Backend {
         if let (Some(id), Place::Server(_)) = (stored_model(name), &self.place) {
             return Ok(stored(id.to_owned()));
         }
-        Ok(match (open_structure(name, None).await?, &self.place) {
-            (Structure::Network(network), Place::Here(coordinator)) => {
-                stored(coordinator.models.add(network).await?.id)
-            }
-            (Structure::Network(network), Place::Server(remote)) => stored(remote.import_model(&network).await?.id),
-            (graph @ Structure::Arcs(_), _) => {
-                let arc =
-                    |(parent, child): (&str, &str)| v1::Arc { parent: parent.to_owned(), child: child.to_owned() };
-                let variables = graph.names().into_iter().map(str::to_owned).collect();
-                v1::Structure { model_id: String::new(), arcs: graph.arcs().into_iter().map(arc).collect(), variables }
-            }
+        if outline::names_arcs(name) {
+            let graph = open_structure(name, None).await?;
+            let arc = |(parent, child): (&str, &str)| v1::Arc { parent: parent.to_owned(), child: child.to_owned() };
+            let (arcs, variables) = (graph.arcs().into_iter().map(arc), graph.names().into_iter().map(str::to_owned));
+            return Ok(v1::Structure { model_id: String::new(), arcs: arcs.collect(), variables: variables.collect() });
+        }
+        let network = open_model(name, None).await?.into_network().map_err(|error| Failure::from(error).at(name))?;
+        Ok(stored(self.add(Model::Network(network)).await?))
+    }
+
+    /// The id of a file's model, or of `model:ID`, where the job runs.
+    pub async fn model_id(&self, name: &str) -> Result<String> {
+        match stored_model(name).filter(|_| self.is_remote()) {
+            Some(id) => Ok(id.to_owned()),
+            None => self.add(open_model(name, None).await?).await,
+        }
+    }
+
+    async fn add(&self, model: Model) -> Result<String> {
+        Ok(match &self.place {
+            Place::Here(coordinator) => coordinator.models.add(model).await?.id,
+            Place::Server(remote) => remote.import_model(&model).await?.id,
         })
     }
 
@@ -112,10 +132,10 @@ impl Backend {
         }
     }
 
-    pub async fn network(&self, model_id: &str) -> Result<Arc<Network>> {
+    pub async fn model(&self, model_id: &str) -> Result<Model> {
         match &self.place {
             Place::Here(coordinator) => Ok(coordinator.models.get(model_id).await?.1),
-            Place::Server(remote) => remote.network(model_id).await,
+            Place::Server(remote) => remote.model(model_id).await,
         }
     }
 }
@@ -126,17 +146,18 @@ pub fn stored_model(name: &str) -> Option<&str> {
 
 /// Reads a file, or fetches `model:ID`.
 pub async fn open_structure(name: &str, remote: Option<&Remote>) -> Result<Structure> {
-    match (stored_model(name), remote) {
-        (Some(id), Some(remote)) => remote.network(id).await.map(Structure::Network),
-        (Some(_), None) => Err(Failure::invalid("BAD_OPTION", format!("{name} needs --server"))),
-        (None, _) => read_structure_file(Path::new(name)),
+    if stored_model(name).is_none() {
+        return read_structure_file(Path::new(name));
     }
+    let network = open_model(name, remote).await?.into_network();
+    network.map(Structure::Network).map_err(|error| Failure::from(error).at(name))
 }
 
-pub async fn open_network(name: &str, remote: Option<&Remote>) -> Result<Arc<Network>> {
-    match open_structure(name, remote).await? {
-        Structure::Network(network) => Ok(network),
-        Structure::Arcs(_) => Err(Failure::from(ModelError::NoTables).at(name)),
+pub async fn open_model(name: &str, remote: Option<&Remote>) -> Result<Model> {
+    match (stored_model(name), remote) {
+        (Some(id), Some(remote)) => remote.model(id).await,
+        (Some(_), None) => Err(Failure::invalid("BAD_OPTION", format!("{name} needs --server"))),
+        (None, _) => read_model_file(Path::new(name)),
     }
 }
 

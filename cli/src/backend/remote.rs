@@ -1,10 +1,9 @@
 //! A coordinator on the other end of a channel.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use arcwright_model::{Format, Network, write_network};
+use arcwright_model::{Format, Model, write_model};
 use arcwright_proto::v1;
 use arcwright_proto::v1::cluster_service_client::ClusterServiceClient;
 use arcwright_proto::v1::dataset_service_client::DatasetServiceClient;
@@ -15,7 +14,7 @@ use arcwright_proto::v1::model_service_import_request::Content;
 use arcwright_rpc::access::{Credentials, Role, random_token};
 use arcwright_rpc::convert::Wire;
 use arcwright_rpc::transport::Channel;
-use arcwright_rpc::{DataRoots, Failure, PART_BYTES, Result, export_network};
+use arcwright_rpc::{DataRoots, Failure, PART_BYTES, Result, export_model};
 use futures_util::{TryStreamExt, stream};
 use tonic::Response;
 
@@ -140,9 +139,9 @@ impl Remote {
         Ok(self.persist(|| async { self.answer(self.models().list_aliases(request.clone()).await) }).await?.aliases)
     }
 
-    pub async fn import_model(&self, network: &Network) -> Result<v1::Model> {
+    pub async fn import_model(&self, model: &Model) -> Result<v1::Model> {
         let mut file = Vec::new();
-        write_network(network, Format::Json, &mut file)?;
+        write_model(model, Format::Json, &mut file)?;
         let format = Format::Json.to_wire();
         let part = |bytes: &[u8]| v1::ModelServiceImportRequest {
             format,
@@ -153,7 +152,7 @@ impl Remote {
         Ok(self.persist(import).await?.model.unwrap_or_default())
     }
 
-    pub async fn network(&self, id: &str) -> Result<Arc<Network>> {
-        self.persist(|| async { export_network(self.channel.clone(), id).await.map_err(|it| self.failure(it)) }).await
+    pub async fn model(&self, id: &str) -> Result<Model> {
+        self.persist(|| async { export_model(self.channel.clone(), id).await.map_err(|it| self.failure(it)) }).await
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::aliases::{Promote, Rollback};
 use super::servers::DEFAULT_ADDRESS;
-use crate::backend::{Remote, finished, open_network};
+use crate::backend::{Remote, finished, open_model};
 use crate::flags::{ConnectionFlags, ReadFlags};
 use crate::output;
 
@@ -155,7 +155,7 @@ impl Admin<ModelAction> {
                 let request = ModelServiceGetRequest { id: bare(id, "model:"), page_token: String::new() };
                 printer.one(&remote.answer(remote.models().get(request).await)?.model.unwrap_or_default())
             }
-            ModelAction::Add { file } => printer.one(&remote.import_model(&*open_network(&file, None).await?).await?),
+            ModelAction::Add { file } => printer.one(&remote.import_model(&open_model(&file, None).await?).await?),
             ModelAction::Promote(promote) => printer.one(&promote.run(&remote).await?),
             ModelAction::Rollback(rollback) => printer.one(&rollback.run(&remote).await?),
             ModelAction::Aliases => printer.list(

@@ -7,12 +7,13 @@ use arcwright_rpc::{Failure, Result};
 use clap::Args;
 use tonic::Code;
 
-use crate::backend::{Remote, open_network, stored_model};
+use crate::backend::{Remote, open_model, stored_model};
 
 #[derive(Args)]
 pub struct Promote {
     /// A stored model's id or alias, or a model's file
     model: String,
+    /// A name of small letters, digits, "-", "_" and "."
     alias: String,
     /// Fails unless the alias names this model now, or with "none" unless it is new
     #[arg(long, value_name = "ID")]
@@ -24,6 +25,7 @@ pub struct Promote {
 
 #[derive(Args)]
 pub struct Rollback {
+    /// The alias to move back
     alias: String,
     /// Goes ahead even if variables or states of the model in service are lost
     #[arg(long)]
@@ -40,7 +42,7 @@ impl Promote {
         };
         let model_id = match stored_model(&self.model) {
             None if Path::new(&self.model).is_file() => {
-                remote.import_model(&*open_network(&self.model, None).await?).await?.id
+                remote.import_model(&open_model(&self.model, None).await?).await?.id
             }
             stored => stored.unwrap_or(&self.model).to_owned(),
         };

@@ -6,7 +6,7 @@ use arcwright_report::{Picture, draw_structure};
 use arcwright_rpc::Result;
 use clap::Args;
 
-use crate::backend::{open_network, open_structure};
+use crate::backend::{open_model, open_structure};
 use crate::files::{ModelOutputs, PendingFile};
 use crate::flags::ServerFlags;
 use crate::output;
@@ -30,7 +30,7 @@ impl Convert {
             PendingFile::write_whole(&self.file, &text)?;
             notices
         } else {
-            ModelOutputs::new(&[self.file], &[])?.write(&open_network(&self.model, remote.as_ref()).await?)?
+            ModelOutputs::new(&[self.file], &[])?.write(&open_model(&self.model, remote.as_ref()).await?)?
         };
         output::notices(&notices);
         Ok(())

@@ -60,12 +60,11 @@ impl Evaluate {
             return refuse("the flags for learning mean nothing to a given model; leave it out and add --folds");
         }
         let model_id = match model {
-            Some(model) => Some(backend.structure(model).await?.model_id).filter(|id| !id.is_empty()),
-            None => Some(String::new()),
+            Some(model) => backend.model_id(model).await?,
+            None => String::new(),
         };
-        let Some(model_id) = model_id else { return Err(arcwright_model::ModelError::NoTables.into()) };
         let spec = v1::EvaluateSpec {
-            data: Some(backend.load(tables, &self.job).await?.data),
+            data: Some(backend.load_for(learn.algorithm(), tables, &self.job).await?.data),
             model_id,
             learn: self.folds.map(|_| learn),
             folds: self.folds.unwrap_or_default(),

@@ -21,6 +21,7 @@ pub const TIME_LIMIT: &str = "TIME_LIMIT";
   arcwright learn deliveries.csv -o model.json -o model.html
   arcwright learn deliveries.csv --tiers 'season,depot;weather;late' --bootstrap 200
   arcwright learn this-month.csv --transfer model.json -o updated.json
+  arcwright learn deliveries.csv --algorithm message-passing -o rows.json
   arcwright learn file:///data/parts --server http://coordinator:7450 --min-workers 4")]
 pub struct Learn {
     /// CSV or Parquet files, folders of them, URLs, dataset:ID, or - for standard input
@@ -40,7 +41,10 @@ impl Learn {
         let outputs = ModelOutputs::new(&self.output, &self.tables)?;
         let backend = Backend::new(&self.job)?;
         let spec = self.learning.spec(&backend).await?;
-        let loaded = backend.load(&self.tables, &self.job).await?;
+        if spec.algorithm() == v1::Algorithm::MessagePassing {
+            outputs.require_json()?;
+        }
+        let loaded = backend.load_for(spec.algorithm(), &self.tables, &self.job).await?;
         let finished = backend.run(Kind::Learn(v1::LearnSpec { data: Some(loaded.data.clone()), ..spec })).await?;
         let was_cut_short = finished.result.stop_reason == "time_limit";
         NewModel::write(&backend, loaded, finished, &outputs)

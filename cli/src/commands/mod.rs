@@ -6,6 +6,7 @@ mod compare;
 mod convert;
 mod credentials;
 mod evaluate;
+mod explanation;
 mod fit;
 mod impute;
 mod learn;

@@ -1,22 +1,20 @@
 //! The report on a model that `learn` or `fit` has made.
 
-use std::sync::Arc;
-
-use arcwright_model::{Network, Structure};
+use arcwright_model::Structure;
 use arcwright_proto::v1;
 use arcwright_rpc::Result;
 use arcwright_rpc::convert::results::arc_details;
 use serde_json::{Value, json};
 
-use super::show::{arc_json, graph_json, graph_text};
-use crate::backend::{Backend, Finished, Loaded};
+use super::show::{arc_json, outline_json, outline_text};
+use crate::backend::{Backend, Finished, Loaded, Outline};
 use crate::files::ModelOutputs;
 use crate::output;
 
 const DIFFERENCES_SHOWN: usize = 10;
 
 pub struct NewModel {
-    network: Arc<Network>,
+    outline: Outline,
     loaded: Loaded,
     job: Finished,
     is_stored: bool,
@@ -24,13 +22,19 @@ pub struct NewModel {
 
 impl NewModel {
     pub async fn write(backend: &Backend, loaded: Loaded, mut job: Finished, outputs: &ModelOutputs) -> Result<Self> {
-        let network = backend.network(&job.result.model_id).await?;
-        job.result.notices.extend(outputs.write(&network)?);
+        let outline = if outputs.is_empty() {
+            backend.outline(&job.result.model_id).await?
+        } else {
+            let model = backend.model(&job.result.model_id).await?;
+            job.result.notices.extend(outputs.write(&model)?);
+            Outline::of(&model)
+        };
         output::notices(&job.result.notices);
-        Ok(Self { network, loaded, job, is_stored: backend.is_remote() })
+        Ok(Self { outline, loaded, job, is_stored: backend.is_remote() })
     }
 
     pub fn print(&self, as_json: bool, target: Option<&str>) -> Result<()> {
+        let target = target.filter(|_| matches!(self.outline, Outline::Graph(_)));
         if as_json { output::print_json(&self.json(target)) } else { output::print(&self.text(target).join("\n")) }
     }
 
@@ -40,18 +44,20 @@ impl NewModel {
 
     fn text(&self, target: Option<&str>) -> Vec<String> {
         let result = &self.job.result;
-        let mut lines = vec![graph_text(&Structure::Network(self.network.clone()), self.pairs())];
+        let mut lines = vec![outline_text(&self.outline, self.pairs())];
         let weight = result.weight.map(|weight| format!(" of total weight {weight:.2}")).unwrap_or_default();
         let score = result.score.map(|score| format!(", with a score of {score:.2}")).unwrap_or_default();
         lines.push(format!("From {} rows{weight}{score}.", result.rows));
         if let Some(v1::Bootstrap { resamples, threshold, .. }) = &result.bootstrap {
             lines.push(format!("The arcs are those with a confidence above {threshold:.3} in {resamples} resamples."));
         }
-        lines.push(match result.inference_cost.and_then(|cost| cost.clique_cells) {
-            Some(cells) => format!("Exact inference works through at most {cells:.0} cells for a query."),
-            None => "Exact inference would pass the default memory budget for some queries, which will be sampled."
-                .to_owned(),
-        });
+        lines.extend(result.inference_cost.map(|cost| {
+            match cost.clique_cells {
+                Some(cells) => format!("Exact inference works through at most {cells:.0} cells for a query."),
+                None => "Exact inference would pass the default memory budget for some queries, which will be sampled."
+                    .to_owned(),
+            }
+        }));
         if let Some(target) = target {
             let blanket =
                 if result.markov_blanket.is_empty() { "empty".to_owned() } else { result.markov_blanket.join(", ") };
@@ -73,11 +79,13 @@ impl NewModel {
 
     fn json(&self, target: Option<&str>) -> Value {
         let Finished { id, result, progress } = &self.job;
-        let (timing, cost) = (result.timing.unwrap_or_default(), result.inference_cost.unwrap_or_default());
-        let mut report = graph_json(&Structure::Network(self.network.clone()));
+        let timing = result.timing.unwrap_or_default();
+        let mut report = outline_json(&self.outline);
         let mut add = |key: &str, value: Value| report[key] = value;
-        if let Some(v1::Bootstrap { resamples, threshold, pairs }) = &result.bootstrap {
-            add("arcs", arc_details(&self.network, pairs).iter().map(arc_json).collect());
+        if let Some(v1::Bootstrap { resamples, threshold, pairs }) = &result.bootstrap
+            && let Outline::Graph(Structure::Network(network)) = &self.outline
+        {
+            add("arcs", arc_details(network, pairs).iter().map(arc_json).collect());
             let pair = |it: &v1::ArcDetail| json!({"parent": it.parent, "child": it.child, "confidence": it.confidence, "direction_confidence": it.direction_confidence});
             add(
                 "bootstrap",
@@ -87,14 +95,16 @@ impl NewModel {
         add("rows", json!(result.rows));
         result.weight.into_iter().for_each(|weight| add("weight", json!(weight)));
         add("notices", json!(result.notices));
-        add("inference", json!({"exact": cost.exact, "clique_cells": cost.clique_cells}));
+        if let Some(cost) = result.inference_cost {
+            add("inference", json!({"exact": cost.exact, "clique_cells": cost.clique_cells}));
+        }
         target.into_iter().for_each(|_| add("markov_blanket", json!(result.markov_blanket)));
         if !result.differences.is_empty() {
             let difference = |it: &v1::SourceDifference| json!({"variable": it.variable, "gain": it.gain, "rows": it.rows, "source_weight": it.source_weight});
             add("differences", result.differences.iter().map(difference).collect());
         }
-        if let Some(score) = result.score {
-            add("score", json!(score));
+        if !result.stop_reason.is_empty() {
+            add("score", json!(result.score));
             add("stop_reason", json!(result.stop_reason));
             add("steps", json!(progress.steps));
             add("families_scored", json!(result.families_scored));

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use arcwright_coordinator::Coordinator;
-use arcwright_model::Network;
-use arcwright_predictor::{CoordinatorModels, FileModels, ModelSource, Models, SERVICE_NAME};
+use arcwright_model::Model;
+use arcwright_predictor::{AliasChanges, CoordinatorModels, FileModels, ModelSource, Models, SERVICE_NAME};
 use arcwright_rpc::access::{Role, ServerName};
 use arcwright_rpc::{Failure, Result};
 use clap::Args;
+use futures_util::StreamExt;
 use tonic::service::Routes;
 
 use super::servers::DEFAULT_ADDRESS;
-use crate::backend::open_network;
+use crate::backend::open_model;
 use crate::flags::{BudgetFlag, ListenFlags};
 
 #[derive(Args)]
@@ -34,6 +35,8 @@ pub struct PredictorRole {
 impl PredictorRole {
     pub async fn run(self) -> Result<()> {
         let credentials = self.listen.credentials();
+        let gate = credentials.gate(ServerName::SERVICE, &[Role::Client])?;
+        let (listener, stop) = self.listen.start(DEFAULT_ADDRESS, gate).await?;
         let models = match (&self.coordinator, &self.model[..]) {
             (Some(url), []) => {
                 let channel =
@@ -43,14 +46,12 @@ impl PredictorRole {
             (None, [_, ..]) => {
                 let mut files = FileModels::default();
                 for path in &self.model {
-                    files.add(path.as_ref(), open_network(path, None).await?)?;
+                    files.add(path.as_ref(), open_model(path, None).await?)?;
                 }
                 Models::new(files, self.budget.bytes())
             }
             _ => return Err(Failure::invalid("BAD_OPTION", "give either --coordinator or --model")),
         };
-        let gate = credentials.gate(ServerName::SERVICE, &[Role::Client])?;
-        let (listener, stop) = self.listen.start(DEFAULT_ADDRESS, gate).await?;
         listener.serve(Routes::new(arcwright_predictor::service(models)), &[SERVICE_NAME], stop.cancelled()).await
     }
 }
@@ -64,7 +65,11 @@ impl ModelSource for OwnModels {
         self.0.models.resolve(name)
     }
 
-    async fn fetch(&self, id: &str) -> Result<Arc<Network>> {
+    async fn fetch(&self, id: &str) -> Result<Model> {
         Ok(self.0.models.get(id).await?.1)
+    }
+
+    async fn watch_aliases(&self) -> Result<AliasChanges> {
+        Ok(self.0.models.watch_aliases().map(Ok).boxed())
     }
 }

@@ -5,6 +5,7 @@ use arcwright_rpc::Result;
 use clap::Args;
 use serde_json::{Map, Value, json};
 
+use super::explanation;
 use crate::flags::{EvidenceFlags, InferenceFlags};
 use crate::inference::Asker;
 use crate::output;
@@ -12,7 +13,8 @@ use crate::output;
 #[derive(Args)]
 #[command(after_help = "Examples:
   arcwright query model.json --target late --given weather=snow
-  arcwright query model.json --do carrier=express --most-probable --json")]
+  arcwright query model.json --do carrier=express --most-probable --json
+  arcwright query rows.json --target late --given weather=snow --explain")]
 pub struct Query {
     /// A model's file, or with --server model:ID
     model: String,
@@ -22,6 +24,9 @@ pub struct Query {
     /// Also gives the most probable states of all unobserved variables together
     #[arg(long)]
     most_probable: bool,
+    /// Shows why a message-passing model answers so: what each hop brought, or the training rows that weighed most
+    #[arg(long)]
+    explain: bool,
     /// The seed, if sampling takes over
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
@@ -37,7 +42,13 @@ pub struct Query {
 impl Query {
     pub async fn run(self) -> Result<()> {
         let evidence = Some(self.evidence.spec()?);
-        let query = v1::Query { targets: self.target, evidence, most_probable: self.most_probable, seed: self.seed };
+        let query = v1::Query {
+            targets: self.target,
+            evidence,
+            most_probable: self.most_probable,
+            seed: self.seed,
+            explain: self.explain,
+        };
         let answer = Asker::open(&self.model, &self.inference).await?.query(query).await?;
         output::notices(&answer.notices);
         if self.json { output::print_json(&as_json(answer)) } else { output::print(&as_text(answer)) }
@@ -45,9 +56,11 @@ impl Query {
 }
 
 fn as_json(answer: v1::QueryAnswer) -> Value {
-    let posterior = |v1::Posterior { variable, states, probabilities }| {
+    let posterior = |v1::Posterior { variable, states, probabilities, explanation }| {
         let probabilities: Map<_, _> = states.into_iter().zip(probabilities.into_iter().map(Value::from)).collect();
-        json!({ "variable": variable, "probabilities": probabilities })
+        let mut posterior = json!({ "variable": variable, "probabilities": probabilities });
+        explanation.iter().for_each(|why| posterior["explanation"] = explanation::as_json(why));
+        posterior
     };
     let exact = answer.exact();
     let posteriors: Vec<_> = answer.posteriors.into_iter().map(posterior).collect();
@@ -70,12 +83,14 @@ fn as_json(answer: v1::QueryAnswer) -> Value {
 
 fn as_text(answer: v1::QueryAnswer) -> String {
     let mut rows = Vec::new();
-    for v1::Posterior { mut variable, states, probabilities } in answer.posteriors {
+    let explanations: Vec<_> = answer.posteriors.iter().filter_map(explanation::as_text).collect();
+    for v1::Posterior { mut variable, states, probabilities, .. } in answer.posteriors {
         for (state, probability) in states.into_iter().zip(probabilities) {
             rows.push(vec![std::mem::take(&mut variable), state, shown(probability)]);
         }
     }
     let mut parts = vec![output::aligned(&rows)];
+    parts.extend(explanations);
     if let Some(v1::Completion { states, log_probability }) = answer.most_probable {
         let rows: Vec<_> = states.into_iter().map(|(variable, state)| vec![variable, state]).collect();
         let probability = shown_from_log(log_probability);
@@ -87,7 +102,7 @@ fn as_text(answer: v1::QueryAnswer) -> String {
 }
 
 /// Four decimals, unless they would hide a probability above 0.
-fn shown(probability: f64) -> String {
+pub(super) fn shown(probability: f64) -> String {
     if probability > 0.0 && probability < 1e-4 { format!("{probability:.2e}") } else { format!("{probability:.4}") }
 }
 

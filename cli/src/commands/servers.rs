@@ -131,9 +131,9 @@ fn data_folder(flag: &str) -> Result<PathBuf> {
 #[command(after_help = "Example:\n  arcwright serve --listen 127.0.0.1:7450")]
 pub struct Serve {
     #[command(flatten)]
-    budget: BudgetFlag,
-    #[command(flatten)]
     coordinator: CoordinatorRole,
+    #[command(flatten)]
+    budget: BudgetFlag,
     #[command(flatten)]
     memory: MemoryFlags,
 }

@@ -7,7 +7,7 @@ use arcwright_rpc::convert::results::arc_details;
 use clap::Args;
 use serde_json::{Value, json};
 
-use crate::backend::open_structure;
+use crate::backend::{InstanceOutline, Outline};
 use crate::flags::ServerFlags;
 use crate::output;
 
@@ -25,9 +25,48 @@ pub struct Show {
 
 impl Show {
     pub async fn run(self) -> Result<()> {
-        let graph = open_structure(&self.model, self.server.remote()?.as_ref()).await?;
-        if self.json { output::print_json(&graph_json(&graph)) } else { output::print(&graph_text(&graph, &[])) }
+        let outline = Outline::open(&self.model, self.server.remote()?.as_ref()).await?;
+        if self.json {
+            output::print_json(&outline_json(&outline))
+        } else {
+            output::print(&outline_text(&outline, &[]))
+        }
     }
+}
+
+pub fn outline_json(outline: &Outline) -> Value {
+    match outline {
+        Outline::Graph(graph) => graph_json(graph),
+        Outline::Instances(InstanceOutline { combine, distinct_rows, variables }) => {
+            let described = variables
+                .iter()
+                .map(|(it, dilation)| json!({"name": it.name, "states": it.states, "dilation": dilation}));
+            json!({"variables": Value::from_iter(described), "arcs": [], "combine": combine.name(), "distinct_rows": distinct_rows})
+        }
+    }
+}
+
+/// `pairs` are a bootstrap's.
+pub fn outline_text(outline: &Outline, pairs: &[v1::ArcDetail]) -> String {
+    match outline {
+        Outline::Graph(graph) => graph_text(graph, pairs),
+        Outline::Instances(InstanceOutline { combine, distinct_rows, variables }) => {
+            let mut rows = vec![["VARIABLE", "DILATION", "STATES"].map(String::from).to_vec()];
+            rows.extend(
+                variables.iter().map(|(it, dilation)| vec![it.name.clone(), dilation.to_string(), listed(&it.states)]),
+            );
+            let (table, count, combine) = (output::aligned(&rows), variables.len(), combine.name());
+            format!(
+                "{table}\n\n{count} variables and {distinct_rows} distinct rows, for message passing by the {combine}."
+            )
+        }
+    }
+}
+
+fn listed(states: &[String]) -> String {
+    const STATES_WIDTH: usize = 70;
+    let listed = Some(states.join(" | ")).filter(|listed| listed.chars().count() <= STATES_WIDTH);
+    listed.unwrap_or_else(|| format!("{} states", states.len()))
 }
 
 /// Each variable's name and states. A list of arcs knows no states.
@@ -62,7 +101,7 @@ pub fn arc_json(arc: &v1::ArcDetail) -> Value {
     json
 }
 
-pub fn graph_json(graph: &Structure) -> Value {
+fn graph_json(graph: &Structure) -> Value {
     let variables: Vec<Value> =
         variables(graph).map(|(name, states)| json!({"name": name, "states": states})).collect();
     let described = |arc: &v1::ArcDetail| match graph {
@@ -73,12 +112,10 @@ pub fn graph_json(graph: &Structure) -> Value {
 }
 
 /// A line for each variable, one for each arc, strongest first, and then their numbers.
-pub fn graph_text(graph: &Structure, pairs: &[v1::ArcDetail]) -> String {
-    const STATES_WIDTH: usize = 70;
+fn graph_text(graph: &Structure, pairs: &[v1::ArcDetail]) -> String {
     let mut variable_rows = vec![["VARIABLE", "STATES"].map(String::from).to_vec()];
     for (name, states) in variables(graph) {
-        let listed = Some(states.join(" | ")).filter(|listed| listed.chars().count() <= STATES_WIDTH);
-        variable_rows.push(vec![name.to_owned(), listed.unwrap_or_else(|| format!("{} states", states.len()))]);
+        variable_rows.push(vec![name.to_owned(), listed(states)]);
     }
 
     let mut arcs = arcs(graph, pairs);

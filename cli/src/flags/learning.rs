@@ -1,4 +1,4 @@
-//! How a network is learned.
+//! How a model is learned.
 
 use std::path::Path;
 use std::time::Duration;
@@ -30,6 +30,27 @@ enum Algorithm {
     DagTransfer,
     /// K2 in the source's order, trying the source's arcs first
     K2Transfer,
+    /// No network: messages pass through the training rows, which the model holds
+    MessagePassing,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Combine {
+    /// A row counts for less with each attribute in which it differs from the evidence
+    Product,
+    /// The article's procedure: each evidence value starts a wave, and the waves are added
+    Sum,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Message passing")]
+struct MessageFlags {
+    /// What a row does with several evidence values [default: product]
+    #[arg(long, value_name = "HOW")]
+    combine: Option<Combine>,
+    /// What a message is multiplied by, above 0 and below 1 [default: 0.5 for sum; chosen from the data for product]
+    #[arg(long, value_name = "K", allow_negative_numbers = true)]
+    dilation: Option<f64>,
 }
 
 #[derive(Args)]
@@ -80,6 +101,8 @@ pub struct LearnFlags {
     pub score: ScoreFlags,
     #[command(flatten)]
     knowledge: KnowledgeFlags,
+    #[command(flatten)]
+    messages: MessageFlags,
 }
 
 #[derive(Args)]
@@ -112,6 +135,12 @@ impl LearnFlags {
             Some(Algorithm::Adapt) => v1::Algorithm::Adapt,
             Some(Algorithm::DagTransfer) => v1::Algorithm::DagTransfer,
             Some(Algorithm::K2Transfer) => v1::Algorithm::K2Transfer,
+            Some(Algorithm::MessagePassing) => v1::Algorithm::MessagePassing,
+        };
+        let combine = match self.messages.combine {
+            None => v1::Combine::Unspecified,
+            Some(Combine::Product) => v1::Combine::Product,
+            Some(Combine::Sum) => v1::Combine::Sum,
         };
         let transfer = match &self.transfer {
             Some(source) => Some(backend.structure(source).await?),
@@ -133,6 +162,8 @@ impl LearnFlags {
             bootstrap: self.bootstrap,
             threshold: self.threshold,
             time_limit_seconds: self.time_limit,
+            combine: combine.into(),
+            dilation: self.messages.dilation,
         })
     }
 }

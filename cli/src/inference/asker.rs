@@ -16,7 +16,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use tokio::sync::mpsc;
 use tonic::Code;
 
-use crate::backend::{Remote, open_network, stored_model};
+use crate::backend::{Remote, open_model, stored_model};
 use crate::flags::InferenceFlags;
 
 /// The most batches that have been sent to a server and not yet answered.
@@ -41,7 +41,7 @@ impl Asker {
     /// `model` is a file, or with a server `model:NAME`.
     pub async fn open(model: &str, flags: &InferenceFlags) -> Result<Self> {
         let Some(remote) = flags.server.remote()? else {
-            let model = ServedModel::new(model.to_owned(), open_network(model, None).await?, flags.budget.bytes())?;
+            let model = ServedModel::new(model.to_owned(), open_model(model, None).await?, flags.budget.bytes())?;
             return Ok(Self { schema: model.schema().clone(), place: Place::Here(Arc::new(model)) });
         };
         flags.budget.note_that_server_decides();
@@ -100,7 +100,7 @@ impl Asker {
 }
 
 async fn upload(remote: &Remote, file: &str) -> Result<String> {
-    match remote.import_model(&*open_network(file, None).await?).await {
+    match remote.import_model(&open_model(file, None).await?).await {
         Ok(model) => Ok(model.id),
         Err(failure) if failure.code == Code::Unimplemented => {
             let message =

@@ -84,3 +84,46 @@ fn a_job_waits_for_workers_until_it_is_cancelled_or_gives_up() {
     let impatient = Server::start(&scratch, "coordinator --worker-wait 0");
     scratch.fails(&format!("learn deliveries.csv --min-workers 2 {}", impatient.flag()), 1, &["gave up", "0 of 2"]);
 }
+
+#[test]
+fn every_other_kind_of_job_gives_the_local_result_too() {
+    let scratch = Scratch::new();
+    let table = tables::dependent(3, 8, 2500);
+    scratch.write("table.csv", &table);
+    scratch.write("blanks.csv", tables::blanked_and_weighted(&table, 12));
+    scratch.run("learn table.csv --where c2=s0 -o source.json");
+    let coordinator = Server::start(&scratch, "coordinator");
+    let _workers = [(); 2].map(|()| coordinator.worker(&scratch, ""));
+    let places = [
+        "--threads 1".to_owned(),
+        format!("--min-workers 2 {}", coordinator.flag()),
+        format!("--shards 3 {}", coordinator.flag()),
+    ];
+    for search in [
+        "table.csv --algorithm tabu --forbid c2:c3 --tiers c5;c4",
+        "table.csv --algorithm tan --target c3",
+        "table.csv --algorithm k2 --restarts 6 --seed 3",
+        "table.csv --algorithm dag --bootstrap 12",
+        "table.csv --transfer source.json",
+        "blanks.csv --ignore w",
+        "blanks.csv --weight w --algorithm dag --bootstrap 3",
+    ] {
+        let expected = scratch.learn(search);
+        places.iter().for_each(|place| scratch.learn(&format!("{search} {place}")).assert_equals(&expected));
+    }
+    let without_times = |line: &str| {
+        let mut report = scratch.json(line);
+        report["verdicts"].take();
+        let summary = report["summary"].as_array_mut().into_iter().flatten();
+        summary.for_each(|it| ["seconds", "families_scored"].into_iter().for_each(|key| drop(it[key].take())));
+        report
+    };
+    for command in [
+        "evaluate source.json blanks.csv --weight w --target c3",
+        "evaluate table.csv --folds 3 --algorithm dag",
+        "study table.csv --split-by c2 --sizes 30,200 --repeats 1",
+    ] {
+        let expected = without_times(command);
+        places.iter().for_each(|place| assert_eq!(without_times(&format!("{command} {place}")), expected, "{place}"));
+    }
+}

@@ -11,6 +11,7 @@ use crate::support::link::{Catch, Link, Trap};
 use crate::support::server::Server;
 use crate::support::{Learned, Scratch, succeeded, tables, wait_for};
 
+const GREEDY: &str = "table.csv --algorithm dag";
 const MODES: [&str; 2] = ["", "--shards 3"];
 
 /// A worker whose connections, both ways, go through links.
@@ -25,17 +26,19 @@ struct Cluster {
     coordinator: Server,
     trap: Arc<Trap>,
     catches: Receiver<Catch>,
+    search: &'static str,
     expected: Learned,
     scratch: Scratch,
 }
 
 impl Cluster {
-    fn new(workers: usize) -> Self {
+    fn new(workers: usize, search: &'static str) -> Self {
         let scratch = Scratch::new();
         scratch.write("table.csv", tables::dependent(7, 60, 4000));
+        scratch.write("blanks.csv", tables::blanked_and_weighted(&tables::dependent(7, 10, 2000), 10));
         let (trap, catches) = Trap::new();
-        let (coordinator, expected) = (Server::start(&scratch, "coordinator"), scratch.learn("table.csv"));
-        let mut cluster = Self { hosts: Vec::new(), coordinator, trap, catches, expected, scratch };
+        let (coordinator, expected) = (Server::start(&scratch, "coordinator"), scratch.learn(search));
+        let mut cluster = Self { hosts: Vec::new(), coordinator, trap, catches, search, expected, scratch };
         (0..workers).for_each(|_| cluster.add_host());
         cluster
     }
@@ -52,7 +55,8 @@ impl Cluster {
     /// Runs a job and checks its result. `strike` gets the host of each caught request. Returns the retries.
     fn learn(&mut self, mode: &str, requests_to_pass: usize, mut strike: impl FnMut(&mut Self, usize)) -> u64 {
         let line = format!(
-            "learn table.csv --json -o m.json {mode} --min-workers {} {}",
+            "learn {} --json -o m.json {mode} --min-workers {} {}",
+            self.search,
             self.hosts.len(),
             self.coordinator.flag()
         );
@@ -84,7 +88,10 @@ impl Cluster {
 /// Strikes once in each mode, after the shards are loaded and the search has begun.
 fn survives(workers: usize, strike: impl Fn(&mut Cluster, usize) + Sync) {
     let run = |mode: &str| {
-        assert!(Cluster::new(workers).learn(mode, if workers == 1 && mode.is_empty() { 3 } else { 10 }, &strike) > 0)
+        assert!(
+            Cluster::new(workers, GREEDY).learn(mode, if workers == 1 && mode.is_empty() { 3 } else { 10 }, &strike)
+                > 0
+        )
     };
     std::thread::scope(|scope| MODES.into_iter().for_each(|mode| _ = scope.spawn(move || run(mode))));
 }
@@ -124,7 +131,7 @@ fn all_workers_killed_and_new_ones_started() {
 
 #[test]
 fn fifty_random_faults() {
-    let (mut rng, mut cluster) = (Rng::with_seed(50), Cluster::new(3));
+    let (mut rng, mut cluster) = (Rng::with_seed(50), Cluster::new(3, GREEDY));
     let (mut faults, mut retries) = (0, 0);
     while faults < 50 || retries < 50 {
         let mode = ["", "--shards 2", "--shards 7"][rng.usize(..3)];
@@ -146,5 +153,13 @@ fn fifty_random_faults() {
             cluster.trap.arm(rng.usize(..24));
         });
         assert!(faults < 200, "only {retries} requests were retried after {faults} faults");
+    }
+}
+
+#[test]
+fn a_worker_killed_in_a_late_round_of_em_is_replayed() {
+    for mode in MODES {
+        let mut cluster = Cluster::new(2, "blanks.csv --weight w");
+        assert!(cluster.learn(mode, 60, |cluster, host| drop(cluster.hosts.remove(host))) > 0);
     }
 }

@@ -19,7 +19,11 @@ fn the_example_shows_its_dependencies() {
     assert!(
         ["read_seconds", "search_seconds", "fit_seconds"].iter().all(|key| report["timing"][key].as_f64() > Some(0.0))
     );
-    assert!(scratch.run("learn deliveries.csv").lines().any(|line| line.split_whitespace().take(3).eq(["late", "->", "complaint"])));
+    assert!(scratch.run("learn deliveries.csv").lines().any(|line| line.split_whitespace().take(3).eq([
+        "late",
+        "->",
+        "complaint"
+    ])));
 }
 
 #[test]
@@ -90,7 +94,9 @@ fn filters_and_missing_cells_select_rows() {
     scratch.write("complete.csv", kept(&|line| !line.contains(",,") && !line.ends_with(',')));
     scratch.write("others.csv", kept(&|line| !line.starts_with("s5,")));
     scratch.learn("all.csv --missing drop-rows").assert_equals(&scratch.learn("complete.csv"));
-    scratch.learn("all.csv --where c0!=s5 --ignore c0 --missing state").assert_equals(&scratch.learn("others.csv --ignore c0 --missing state"));
+    scratch
+        .learn("all.csv --where c0!=s5 --ignore c0 --missing state")
+        .assert_equals(&scratch.learn("others.csv --ignore c0 --missing state"));
     let report = scratch.json("learn all.csv --missing state");
     assert_eq!(
         (&report["rows"], report["variables"][1]["states"].as_array().unwrap().last()),

@@ -12,6 +12,7 @@ mod incomplete;
 mod inference;
 mod learning;
 mod limits;
+mod message_passing;
 mod predictor;
 mod public_data;
 mod s3;

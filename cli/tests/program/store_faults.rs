@@ -83,7 +83,7 @@ fn a_result_waits_for_a_store_that_fails() {
     let scratch = Scratch::new();
     let coordinator = Server::start(&scratch, "coordinator --store store");
     let models = scratch.path("store/models");
-    let spoil = || fs::remove_dir(&models).and_then(|()| fs::write(&models, "")).unwrap();
+    let spoil = || fs::write(&models, "").unwrap();
     a_result_waits(&scratch, &coordinator, "storage failed at store/models", spoil, || {
         fs::remove_file(&models).unwrap()
     });

@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use arcwright_inference::Judgement;
 use arcwright_learning::{Selection, Statistics};
-use arcwright_model::Network;
+use arcwright_model::{Model, Network, WeightedRows};
 use arcwright_rpc::worker::JudgeRequest;
 use arcwright_rpc::{Failure, Result};
 use arcwright_schema::{Schema, VariableId};
 use arcwright_stats::{
-    CountRequest, CountTable, Family, FamilyQuery, Layout, Neighbourhood, Score, Scorer, Total, View,
+    CountRequest, CountTable, Family, FamilyQuery, Layout, Neighbourhood, Sample, Score, Scorer, Total, View,
 };
 use rayon::prelude::*;
 
@@ -45,6 +45,41 @@ impl<'a> ClusterStatistics<'a> {
             None => statistics.total.count >> draw_bits,
         };
         Ok(statistics)
+    }
+
+    pub fn judge_model(&self, model: Model, target: Option<VariableId>) -> Result<Judgement> {
+        // Each copy takes one part of the rows.
+        let request = &JudgeRequest { model, target, part_count: self.session.shape().copies as u32 };
+        let parts: Vec<u32> = (0..request.part_count).collect();
+        let judgements = self.session.round(&parts, false, |part| part, |worker, shard, parts| async move {
+            worker.judge(shard, self.view().clone(), request.clone(), parts).await
+        });
+        let mut merged = Judgement::default();
+        judgements?.iter().flatten().flatten().for_each(|judgement| merged.merge(judgement));
+        Ok(merged)
+    }
+
+    /// The rows themselves, with equal ones merged. They come in random parts, which bounds a worker's memory and its
+    /// messages, and which are the same rows however the dataset is placed from one round to the next.
+    pub fn distinct_rows(&self) -> Result<WeightedRows> {
+        const CELLS_PER_ROUND: u64 = 1 << 24;
+        /// A row's weight and its place in the sort take as much as so many cells.
+        const CELLS_BESIDE_A_ROW: u64 = 16;
+        /// No user's folds will have it.
+        const SEED: u64 = 0x6d65_7267_6564;
+        let (variables, mut rows) = (self.schema.len() as u32, WeightedRows::default());
+        let parts = (self.rows * (u64::from(variables) + CELLS_BESIDE_A_ROW)).div_ceil(CELLS_PER_ROUND) as u32;
+        for part in 0..parts {
+            let view = &self.view().with_sample(Sample::fold(SEED, part, parts));
+            let merged = self.session.round(
+                &[()],
+                false,
+                |_| part as usize,
+                |worker, shard, _| async move { worker.merge_rows(shard, view.clone(), variables).await },
+            );
+            merged?.into_iter().flatten().flatten().for_each(|more| rows.append(more));
+        }
+        Ok(rows.merged(&self.schema))
     }
 
     /// A resample stays with one copy, so that only that one makes its weights. Otherwise a child does.
@@ -172,16 +207,7 @@ impl Statistics for ClusterStatistics<'_> {
     }
 
     fn judge(&self, network: &Arc<Network>, target: Option<VariableId>) -> Result<Judgement> {
-        // Each copy takes one part of the rows.
-        let request =
-            &JudgeRequest { network: network.clone(), target, part_count: self.session.shape().copies as u32 };
-        let parts: Vec<u32> = (0..request.part_count).collect();
-        let judgements = self.session.round(&parts, false, |part| part, |worker, shard, parts| async move {
-            worker.judge(shard, self.view().clone(), request.clone(), parts).await
-        });
-        let mut merged = Judgement::default();
-        judgements?.iter().flatten().flatten().for_each(|judgement| merged.merge(judgement));
-        Ok(merged)
+        self.judge_model(Model::Network(network.clone()), target)
     }
 
     fn preferred_batch(&self) -> usize {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use arcwright_model::Structure;
+use arcwright_model::{InstanceGraph, Structure};
 use arcwright_proto::v1;
 use arcwright_rpc::convert::known;
 use arcwright_rpc::{Failure, Result, lock};
@@ -13,6 +13,7 @@ use arcwright_table::{Chunk, ChunkSource, SchemaOptions, TableError, Weighting, 
 use tokio::runtime::Handle;
 
 use super::Job;
+use super::instances::meaningless;
 use crate::Coordinator;
 use crate::cluster::{Demand, Encoding};
 use crate::datasets::Dataset;
@@ -38,6 +39,8 @@ pub(super) struct Needs<'a> {
     pub selector: Option<&'a str>,
     /// Whether missing cells are summed out, and so need no state and no draws.
     pub only_judges: bool,
+    /// Whether the rows go into a model as they are, which limits their number and leaves missing cells missing.
+    pub holds_rows: bool,
 }
 
 impl<'a> Needs<'a> {
@@ -64,6 +67,12 @@ impl Data {
     }
 
     pub fn prepare(&self, job: &Job, needs: &Needs) -> Result<Prepared> {
+        if needs.holds_rows && self.spec.missing() == v1::Missing::Em {
+            return Err(meaningless("--missing em", "--algorithm message-passing"));
+        }
+        // If every row is used, too many are refused before anything is loaded.
+        let surely_held = if needs.holds_rows && uses_every_row(&self.spec) { self.dataset.rows() } else { 0 };
+        InstanceGraph::check_size(surely_held, 1)?;
         let missing = self.missing(needs);
         let (options, selectors) = self.schema_options(needs, missing)?;
         let chunks =
@@ -79,13 +88,15 @@ impl Data {
         if learned.is_empty() {
             return Err(TableError::NoColumns("all are left out".to_owned()).into());
         }
+        InstanceGraph::check_size(surely_held, learned.len())?;
         let shard_schema = with_variables(&inferred.schema, [&learned[..], &hidden].concat())?;
         let schema = if hidden.is_empty() { shard_schema.clone() } else { with_variables(&inferred.schema, learned)? };
         let conditions =
             self.spec.filters.iter().map(|filter| condition(&shard_schema, filter).map_err(|it| it.at("--where")));
         let complete_in = if missing == v1::Missing::DropRows { schema.ids().collect() } else { Vec::new() };
         let view = View { conditions: conditions.collect::<Result<_>>()?, complete_in, ..View::default() };
-        let draws_missing = missing == v1::Missing::Em && inferred.has_missing && !needs.only_judges;
+        let draws_missing =
+            missing == v1::Missing::Em && inferred.has_missing && !needs.only_judges && !needs.holds_rows;
         Ok(Prepared {
             schema,
             encoding: Encoding { schema: shard_schema, weighting, draws_missing },
@@ -159,6 +170,10 @@ impl Data {
         }
         Ok((options, selectors))
     }
+}
+
+pub fn uses_every_row(data: &v1::Data) -> bool {
+    data.filters.is_empty() && data.missing() != v1::Missing::DropRows
 }
 
 fn with_variables(schema: &Schema, variables: Vec<Variable>) -> Result<Arc<Schema>> {

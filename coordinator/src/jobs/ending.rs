@@ -35,7 +35,7 @@ impl Coordinator {
         folder: Option<&Folder>,
         mut outcome: Result<v1::JobResult>,
     ) -> (v1::Job, Option<NewModel>) {
-        let model = job.take_model().map(|network| self.models.draft(job.product_id().to_owned(), network));
+        let model = job.take_model().map(|model| self.models.draft(job.product_id().to_owned(), model));
         let since = Instant::now();
         loop {
             let ended = job.as_ended(outcome.clone());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use arcwright_model::Network;
+use arcwright_model::Model;
 use arcwright_proto::v1::{self, JobState};
 use arcwright_rpc::paging::one_part;
 use arcwright_rpc::{Failure, Result, calls, lock};
@@ -51,7 +51,7 @@ struct State {
     /// What the job is waiting for, which is shown in place of its phase.
     obstacle: String,
     moves: Vec<v1::Move>,
-    model: Option<Arc<Network>>,
+    model: Option<Model>,
 }
 
 impl Job {
@@ -75,12 +75,12 @@ impl Job {
     }
 
     /// The model is stored, and shown, if the job succeeds. Returns its id.
-    pub(super) fn keep_model(&self, network: Arc<Network>) -> String {
-        lock(&self.state).model = Some(network);
+    pub(super) fn keep_model(&self, model: Model) -> String {
+        lock(&self.state).model = Some(model);
         self.product_id().to_owned()
     }
 
-    pub(super) fn take_model(&self) -> Option<Arc<Network>> {
+    pub(super) fn take_model(&self) -> Option<Model> {
         lock(&self.state).model.take()
     }
 

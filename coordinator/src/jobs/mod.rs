@@ -3,6 +3,7 @@
 mod analysis;
 mod data;
 mod ending;
+mod instances;
 mod job;
 mod run;
 mod task;
@@ -21,6 +22,7 @@ use tokio_util::task::TaskTracker;
 use tonic::Code;
 use tracing::Instrument;
 
+pub use data::uses_every_row;
 pub(crate) use job::Job;
 use job::Order;
 use task::Task;
@@ -242,7 +244,7 @@ impl Coordinator {
     fn enqueue(self: &Arc<Self>, listed: Arc<Listed>, job: Arc<Job>, place: Place) {
         self.jobs.unfinished.insert(job.id.clone(), job.clone());
         self.jobs.count();
-        let span = tracing::info_span!(parent: None, "job", job = job.id, kind = job.order.kind);
+        let span = tracing::error_span!(parent: None, "job", job = job.id, kind = job.order.kind);
         tokio::spawn(self.clone().see_through(listed, job, place).instrument(span));
     }
 

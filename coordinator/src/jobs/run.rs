@@ -1,9 +1,8 @@
 //! Does a job's work, on the job's own thread.
 
-use std::sync::Arc;
 use std::time::Instant;
 
-use arcwright_model::Network;
+use arcwright_model::Model;
 use arcwright_proto::v1;
 use arcwright_rpc::Result;
 use arcwright_table::ReadOptions;
@@ -27,10 +26,14 @@ pub(super) fn run(coordinator: &Coordinator, job: &Job, task: Task) -> Result<v1
     match task {
         Task::Import { sources, options, min_workers } => run.import(&sources, &options, min_workers)?,
         Task::Learn { data, options, time_limit } => run.learn(&data, &options, time_limit)?,
+        Task::LearnInstances { data, options } => run.learn_instances(&data, &options)?,
+        Task::CrossValidateInstances { data, options, folds, target } => {
+            run.cross_validate_instances(&data, &options, folds, target.as_deref())?
+        }
         Task::Fit { data, structure, fit } => run.fit(&data, &structure, fit)?,
         Task::Score { data, structure, score } => run.score(&data, &structure, &score)?,
-        Task::Evaluate { data, network, target, refuses_unknown } => {
-            run.evaluate(&data, &network, target.as_deref(), refuses_unknown)?
+        Task::Evaluate { data, model, target, refuses_unknown } => {
+            run.evaluate(&data, &model, target.as_deref(), refuses_unknown)?
         }
         Task::CrossValidate { data, options, folds, target } => {
             run.cross_validate(&data, &options, folds, target.as_deref())?
@@ -54,8 +57,8 @@ impl Run<'_> {
     }
 
     /// Stores the job's model.
-    pub fn keep(&mut self, network: Arc<Network>) -> Result<()> {
-        self.result.model_id = self.job.keep_model(network);
+    pub fn keep(&mut self, model: Model) -> Result<()> {
+        self.result.model_id = self.job.keep_model(model);
         Ok(())
     }
 }

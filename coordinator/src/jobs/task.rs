@@ -1,10 +1,9 @@
 //! A job's spec, checked, with what it names looked up.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use arcwright_learning::{Algorithm, BootstrapOptions, Constraints, FitOptions, LearnOptions, StudyOptions};
-use arcwright_model::{ArcList, Network, Structure};
+use arcwright_model::{ArcList, Model, Structure};
 use arcwright_proto::v1;
 use arcwright_proto::v1::job_spec::Kind;
 use arcwright_rpc::convert::{self, Wire};
@@ -13,6 +12,7 @@ use arcwright_stats::{DEFAULT_MAX_TABLE_CELLS, Score, StatsError};
 use arcwright_table::ReadOptions;
 
 use super::data::Data;
+use super::instances::InstanceOptions;
 use crate::Coordinator;
 use crate::sources::Source;
 
@@ -22,10 +22,12 @@ const DEFAULT_REPEATS: u32 = 3;
 pub(super) enum Task {
     Import { sources: Vec<Source>, options: ReadOptions, min_workers: usize },
     Learn { data: Data, options: LearnOptions, time_limit: Option<Duration> },
+    LearnInstances { data: Data, options: InstanceOptions },
     Fit { data: Data, structure: Structure, fit: FitOptions },
     Score { data: Data, structure: Structure, score: Score },
-    Evaluate { data: Data, network: Arc<Network>, target: Option<String>, refuses_unknown: bool },
+    Evaluate { data: Data, model: Model, target: Option<String>, refuses_unknown: bool },
     CrossValidate { data: Data, options: LearnOptions, folds: u32, target: Option<String> },
+    CrossValidateInstances { data: Data, options: InstanceOptions, folds: u32, target: Option<String> },
     Study { data: Data, split_by: String, options: StudyOptions },
 }
 
@@ -40,6 +42,9 @@ impl Task {
                 Self::Import { sources, options, min_workers: spec.min_workers as usize }
             }
             Kind::Learn(mut spec) => {
+                if let Some(options) = InstanceOptions::new(&spec, None)? {
+                    return Ok(Self::LearnInstances { options, data: data(spec.data).await? });
+                }
                 StatsError::check_range("--time-limit", spec.time_limit_seconds.unwrap_or_default(), 0.0, 1e9)?;
                 let (time_limit, rows) =
                     (spec.time_limit_seconds.take().map(Duration::from_secs_f64), spec.data.take());
@@ -81,17 +86,22 @@ impl Task {
 
     async fn evaluate(coordinator: &Coordinator, data: Data, spec: v1::EvaluateSpec) -> Result<Self> {
         let target = Some(spec.target).filter(|name| !name.is_empty());
-        let network = match &*spec.model_id {
+        let model = match &*spec.model_id {
             "" => None,
             id => Some(coordinator.models.get(id).await?.1),
         };
         if spec.folds == 0 && spec.learn.is_none() {
-            let network = network.ok_or_else(|| missing("a model, or --folds"))?;
-            return Ok(Self::Evaluate { data, network, target, refuses_unknown: spec.refuse_unknown });
+            let model = model.ok_or_else(|| missing("a model, or --folds"))?;
+            return Ok(Self::Evaluate { data, model, target, refuses_unknown: spec.refuse_unknown });
         }
         StatsError::check_range("--folds", spec.folds.into(), 2.0, 1000.0)?;
-        let mut options = learn_options(coordinator, spec.learn.unwrap_or_default()).await?;
-        if let Some(network) = network {
+        let learn = spec.learn.unwrap_or_default();
+        let template = if let Some(Model::Instances(graph)) = &model { Some(graph.clone()) } else { None };
+        if let Some(options) = InstanceOptions::new(&learn, template)? {
+            return Ok(Self::CrossValidateInstances { data, options, folds: spec.folds, target });
+        }
+        let mut options = learn_options(coordinator, learn).await?;
+        if let Some(Model::Network(network)) = model {
             // A search that must keep every arc of the model, and may add none, only fits its tables again.
             let model = Structure::Network(network);
             let arcs: Vec<_> =
@@ -110,10 +120,10 @@ impl Task {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Import { .. } => "import",
-            Self::Learn { .. } => "learn",
+            Self::Learn { .. } | Self::LearnInstances { .. } => "learn",
             Self::Fit { .. } => "fit",
             Self::Score { .. } => "score",
-            Self::Evaluate { .. } | Self::CrossValidate { .. } => "evaluate",
+            Self::Evaluate { .. } | Self::CrossValidate { .. } | Self::CrossValidateInstances { .. } => "evaluate",
             Self::Study { .. } => "study",
         }
     }
@@ -186,7 +196,7 @@ pub(crate) async fn structure(coordinator: &Coordinator, structure: Option<v1::S
             lone.chain(arcs.into_iter().map(|arc| (Some(arc.parent), arc.child))),
         )?))
     } else if arcs.is_empty() && variables.is_empty() {
-        Ok(Structure::Network(coordinator.models.get(&model_id).await?.1))
+        Ok(Structure::Network(coordinator.models.get(&model_id).await?.1.into_network()?))
     } else {
         Err(missing("a structure with either a model or arcs, not both"))
     }

@@ -21,7 +21,7 @@ impl DatasetService for Service {
             let upload = upload;
             if coordinator.datasets.catalog.sound(&upload.id).is_none() {
                 let options = Wire::from_wire(upload.read_options.clone())?;
-                coordinator.import_here(upload.id.clone(), upload.inputs.clone(), options).await?;
+                coordinator.import_here(upload.id.clone(), upload.inputs.clone(), options, |_| Ok(())).await?;
             }
             coordinator.datasets.description(&upload.id).await
         });

@@ -1,8 +1,6 @@
 //! `ModelService`
 
-use std::sync::Arc;
-
-use arcwright_model::{Format, read_network};
+use arcwright_model::{Format, Model, read_model};
 use arcwright_proto::v1::model_service_import_request::Content;
 use arcwright_proto::v1::model_service_server::ModelService;
 use arcwright_proto::v1::{self, *};
@@ -30,14 +28,18 @@ impl ModelService for Service {
 
     async fn get(&self, request: Request<ModelServiceGetRequest>) -> Reply<ModelServiceGetResponse> {
         let ModelServiceGetRequest { id, page_token } = request.into_inner();
-        let (model, network) = self.0.models.get(&id).await?;
+        let (model, content) = self.0.models.get(&id).await?;
         let first = if page_token.is_empty() { Ok(0) } else { page_token.parse() };
         let first: usize =
             first.map_err(|_| Failure::invalid("BAD_OPTION", "the page token is not one that was sent"))?;
-        let schema = network.schema();
+        let schema = content.schema();
+        let parents = |child| match &content {
+            Model::Network(network) => network.dag().parents(child),
+            Model::Instances(_) => &[],
+        };
         let families = schema.ids().skip(first).map(|child| {
             let arc = |&parent| v1::Arc { parent: schema[parent].name.clone(), child: schema[child].name.clone() };
-            (schema[child].clone().to_wire(), network.dag().parents(child).iter().map(arc).collect::<Vec<_>>())
+            (schema[child].clone().to_wire(), parents(child).iter().map(arc).collect::<Vec<_>>())
         });
         let bytes = |(variable, arcs): &(Variable, Vec<v1::Arc>)| {
             variable.encoded_len() + arcs.iter().map(Message::encoded_len).sum::<usize>()
@@ -45,7 +47,17 @@ impl ModelService for Service {
         let (variables, arcs): (Vec<_>, Vec<_>) = one_part(families, bytes).unzip();
         let next = first.saturating_add(variables.len());
         let next_page_token = if next < schema.len() { next.to_string() } else { String::new() };
-        reply(ModelServiceGetResponse { model: Some(model), variables, arcs: arcs.concat(), next_page_token })
+        let dilations = match &content {
+            Model::Network(_) => Vec::new(),
+            Model::Instances(graph) => schema.ids().take(next).skip(first).map(|id| graph.dilation(id)).collect(),
+        };
+        reply(ModelServiceGetResponse {
+            model: Some(model),
+            variables,
+            arcs: arcs.concat(),
+            next_page_token,
+            dilations,
+        })
     }
 
     async fn import(
@@ -65,18 +77,18 @@ impl ModelService for Service {
         }
         let format = Format::from_wire(format.unwrap_or_default())?;
         let reading =
-            pool::run(move |_| Ok((content_id(blake3::Hasher::new().update(&file)), read_network(&file, format)?)));
-        let (id, network) = reading.await?;
-        let adding = self.change(|coordinator| async move { coordinator.models.add_as(id, Arc::new(network)).await });
+            pool::run(move |_| Ok((content_id(blake3::Hasher::new().update(&file)), read_model(&file, format)?)));
+        let (id, model) = reading.await?;
+        let adding = self.change(|coordinator| async move { coordinator.models.add_as(id, model).await });
         reply(ModelServiceImportResponse { model: Some(adding.await?) })
     }
 
     async fn export(&self, request: Request<ModelServiceExportRequest>) -> Reply<Self::ExportStream> {
         let ModelServiceExportRequest { id, format } = request.into_inner();
-        let (format, (_, network)) = (Export::from_wire(format)?, self.0.models.get(&id).await?);
+        let (format, (_, model)) = (Export::from_wire(format)?, self.0.models.get(&id).await?);
         let writing = pool::run(move |_| {
             let mut file = Vec::new();
-            let notices = format.write(&network, &mut file)?;
+            let notices = format.write(&model, &mut file)?;
             Ok((String::from_utf8(file).map_err(Failure::internal)?, notices))
         });
         let ((file, mut notices), mut sent) = (writing.await?, 0);

@@ -20,7 +20,9 @@ use super::{Claim, Store};
 use crate::{is_id, random_id};
 
 const LOCKS: usize = 32;
-const READS_AT_ONCE: usize = 32;
+/// A read from a folder takes a thread, and one from a bucket only waits.
+const FOLDER_READS_AT_ONCE: usize = 4;
+const BUCKET_READS_AT_ONCE: usize = 64;
 const CLEANING_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Message)]
@@ -93,9 +95,13 @@ impl<T: Clone + Send + Sync + 'static> Catalog<T> {
         open: impl Fn(S, Folder) -> F,
     ) -> Result<()> {
         let Some(store) = &self.store else { return Ok(()) };
-        if let Claim::Folder(folder) = &store.claim {
-            folder.remove_unfinished_writes(self.kind).map_err(|error| store.failure(self.kind, &error))?;
-        }
+        let reads_at_once = match &store.claim {
+            Claim::Folder(folder) => {
+                folder.remove_unfinished_writes(self.kind).map_err(|error| store.failure(self.kind, &error))?;
+                FOLDER_READS_AT_ONCE
+            }
+            Claim::Lease(_) => BUCKET_READS_AT_ONCE,
+        };
         let ((ids, folders), open) = (store.list(self.kind).await?, &open);
         let recover = |id: String| async move {
             let opening = async {
@@ -111,7 +117,7 @@ impl<T: Clone + Send + Sync + 'static> Catalog<T> {
             self.entries.insert(id, entry);
             Ok(())
         };
-        stream::iter(ids).map(recover).buffer_unordered(READS_AT_ONCE).try_collect::<()>().await?;
+        stream::iter(ids).map(recover).buffer_unordered(reads_at_once).try_collect::<()>().await?;
         for name in folders {
             let Some((id, _)) = name.rsplit_once('.').filter(|(_, suffix)| is_id(suffix)) else { continue };
             let path = self.key(&name);

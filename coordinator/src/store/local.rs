@@ -44,8 +44,8 @@ impl LockedFolder {
     /// A write that was cut short leaves a file such as `name#1`, which no listing shows.
     pub fn remove_unfinished_writes(&self, folder: &str) -> io::Result<()> {
         let is_unfinished = |path: &&PathBuf| path.file_name().is_some_and(|it| it.as_encoded_bytes().contains(&b'#'));
-        fs::create_dir_all(self.path.join(folder))?;
-        children(&self.path.join(folder))?.iter().filter(is_unfinished).try_for_each(fs::remove_file)
+        let files = children(&self.path.join(folder)).or_else(allow_absence)?;
+        files.iter().filter(is_unfinished).try_for_each(fs::remove_file)
     }
 }
 
@@ -54,7 +54,11 @@ fn children(folder: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 pub(super) fn remove_folder(path: &Path) -> io::Result<()> {
-    fs::remove_dir_all(path).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    fs::remove_dir_all(path).or_else(allow_absence)
+}
+
+fn allow_absence<T: Default>(error: io::Error) -> io::Result<T> {
+    if error.kind() == io::ErrorKind::NotFound { Ok(T::default()) } else { Err(error) }
 }
 
 fn unusable(path: &Path, cause: io::Error) -> Failure {

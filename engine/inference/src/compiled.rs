@@ -99,28 +99,24 @@ impl CompiledModel {
         &self.network.table(variable)[start..][..family.states]
     }
 
-    pub(crate) fn name(&self, variable: VariableId) -> String {
-        self.schema()[variable].name.clone()
-    }
-
     pub(crate) fn layout(&self, targets: &[VariableId]) -> impl Iterator<Item = (VariableId, Range<usize>)> {
         posterior_layout(self.schema(), targets)
-    }
-
-    /// Checks that these are different variables of the model.
-    pub(crate) fn check_distinct(&self, variables: &[VariableId]) -> Result<(), InferenceError> {
-        let mut is_named = vec![false; self.families.len()];
-        for &variable in variables {
-            let is_named = is_named.get_mut(variable.index()).ok_or(InferenceError::NoSuchVariable(variable.0))?;
-            if std::mem::replace(is_named, true) {
-                return Err(InferenceError::Repeated(self.name(variable)));
-            }
-        }
-        Ok(())
     }
 
     /// About how much memory the model holds.
     pub fn memory_bytes(&self) -> usize {
         self.families.iter().map(|family| 2 * size_of_val(&family.log_table[..]) + 64 * family.states).sum()
     }
+}
+
+/// Checks that these are different variables of the schema.
+pub(crate) fn check_distinct(schema: &Schema, variables: &[VariableId]) -> Result<(), InferenceError> {
+    let mut is_named = vec![false; schema.len()];
+    for &variable in variables {
+        let is_named = is_named.get_mut(variable.index()).ok_or(InferenceError::NoSuchVariable(variable.0))?;
+        if std::mem::replace(is_named, true) {
+            return Err(InferenceError::Repeated(schema[variable].name.clone()));
+        }
+    }
+    Ok(())
 }

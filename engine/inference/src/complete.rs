@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arcwright_schema::{StateCode, VariableId};
+use arcwright_schema::{Schema, StateCode, VariableId};
 use fastrand::Rng;
 
 use crate::evidence::{Evidence, Likelihood, Reach, UNOBSERVED};
@@ -48,27 +48,36 @@ pub struct Samples {
     pub is_exact: bool,
 }
 
+/// The rows' columns, but for any that was never seen to hold a value, and so has nothing to be filled with.
+pub(crate) fn fillable(schema: &Schema, rows: Rows) -> Vec<VariableId> {
+    let has_values = |id: VariableId| schema[id].state_count() > usize::from(schema[id].missing_state.is_some());
+    schema.ids().filter(|&id| !rows.column(id).is_empty() && has_values(id)).collect()
+}
+
+/// Lists a row's blanks, and makes each of them unobserved.
+pub(crate) fn open_blanks(schema: &Schema, fillable: &[VariableId], states: &mut [u16], blanks: &mut Vec<VariableId>) {
+    blanks.clear();
+    for &variable in fillable {
+        let state = &mut states[variable.index()];
+        if *state == UNOBSERVED || Some(StateCode(*state)) == schema[variable].missing_state {
+            *state = UNOBSERVED;
+            blanks.push(variable);
+        }
+    }
+}
+
 impl CompiledModel {
     /// Fills the blanks of the columns that the rows have, never with a missing state. A cell that holds its
     /// variable's missing state is a blank too.
     pub fn impute(&self, rows: Rows, how: Imputation) -> Result<Completions, InferenceError> {
         let schema = self.schema();
-        // A column that was never seen to hold a value has nothing to be filled with.
-        let has_values = |id: VariableId| schema[id].state_count() > usize::from(schema[id].missing_state.is_some());
-        let fillable: Vec<_> = schema.ids().filter(|&id| !rows.column(id).is_empty() && has_values(id)).collect();
+        let fillable = fillable(schema, rows);
         let mut completions = Completions { fills: vec![Vec::new(); schema.len()], outcomes: Vec::new() };
         let mut solver = Solver::new(self, how.seed);
         let (mut given, mut states, mut blanks, mut binned, mut posteriors) = (vec![], vec![], vec![], vec![], vec![]);
         for row in 0..rows.count() {
             rows.copy_row(row, &mut given);
-            blanks.clear();
-            for &variable in &fillable {
-                let state = &mut given[variable.index()];
-                if *state == UNOBSERVED || Some(StateCode(*state)) == schema[variable].missing_state {
-                    *state = UNOBSERVED;
-                    blanks.push(variable);
-                }
-            }
+            open_blanks(schema, &fillable, &mut given, &mut blanks);
             if blanks.is_empty() {
                 completions.outcomes.push(Outcome::Exact);
                 continue;
@@ -107,7 +116,7 @@ impl CompiledModel {
 
     /// Draws the rows with these numbers. Each depends on its number and the seed alone.
     pub fn sample(&self, given: &Observations, seed: u64, rows: Range<u64>) -> Result<Samples, InferenceError> {
-        let checked = given.check(self)?;
+        let checked = given.check(self.schema())?;
         let evidence = checked.evidence();
         let mut solver = Solver::new(self, seed);
         let is_exact = solver.plan(evidence, &[], Reach::Evidence);

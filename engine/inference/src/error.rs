@@ -12,6 +12,10 @@ pub enum InferenceError {
         "exact inference would pass the memory budget, and no sample agreed with the evidence, which may be impossible"
     )]
     NoSample,
+    #[error("the evidence reaches no value of {}", .0.as_ref().map_or("the target".into(), |name| format!("{name:?}")))]
+    Unreached(Option<String>),
+    #[error("{0} needs a network, and this is a message-passing model")]
+    NeedsNetwork(&'static str),
     #[error("{0:?} is named more than once")]
     Repeated(String),
     #[error("the likelihood of {0:?} needs a finite weight of 0 or more for each state, and one above 0")]

@@ -29,13 +29,7 @@ impl Judge {
     /// A `target` also gets a confusion table, log-loss and AUC.
     pub fn new(network: Arc<Network>, target: Option<VariableId>) -> Result<Self, InferenceError> {
         let model = CompiledModel::new(network, DEFAULT_MEMORY_BUDGET)?;
-        model.check_distinct(target.as_slice())?;
-        let limit = TargetJudgement::MAX_STATES;
-        if let Some(target) = target.map(|target| &model.schema()[target]).filter(|target| target.state_count() > limit)
-        {
-            let (variable, states) = (target.name.clone(), target.state_count());
-            return Err(InferenceError::TooManyTargetStates { variable, states, limit });
-        }
+        TargetJudgement::check(model.schema(), target)?;
         Ok(Self { model, target })
     }
 

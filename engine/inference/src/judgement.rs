@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use arcwright_schema::{Schema, VariableId};
 use serde::{Deserialize, Serialize};
+
+use crate::InferenceError;
+use crate::compiled::check_distinct;
 
 /// Logarithms are summed as multiples of `1 / LOG_SCALE`.
 const LOG_SCALE: f64 = (1u64 << 40) as f64;
@@ -102,6 +106,19 @@ impl VariableJudgement {
 impl TargetJudgement {
     /// A confusion table has the square of this many cells.
     pub const MAX_STATES: usize = 256;
+
+    /// Refuses a target that the schema lacks, or that has too many states.
+    pub(crate) fn check(schema: &Schema, target: Option<VariableId>) -> Result<(), InferenceError> {
+        check_distinct(schema, target.as_slice())?;
+        let limit = Self::MAX_STATES;
+        match target.map(|target| &schema[target]).filter(|target| target.state_count() > limit) {
+            Some(target) => {
+                let (variable, states) = (target.name.clone(), target.state_count());
+                Err(InferenceError::TooManyTargetStates { variable, states, limit })
+            }
+            None => Ok(()),
+        }
+    }
 
     pub(crate) fn new(states: usize) -> Self {
         Self { states: states as u32, confusion: vec![0; states * states], ..Self::default() }

@@ -6,6 +6,7 @@ use arcwright_schema::{Schema, VariableId};
 use fearless_simd::{Level, dispatch};
 
 use crate::blanket::{PerRow, TILE_ROWS, Tile, add_cells};
+use crate::compiled::check_distinct;
 use crate::evidence::{Evidence, Reach, UNOBSERVED};
 use crate::exact::{LANES, LaneSolver};
 use crate::rows::{normalise, normalise_logs};
@@ -38,7 +39,7 @@ impl CompiledModel {
     /// Each target's posterior given each row. A target that the row observes is certain, so leave out the column of
     /// one that is to be predicted. A missing state is never predicted: the other states share its probability.
     pub fn predict(&self, rows: Rows, targets: &[VariableId], seed: u64) -> Result<Posteriors, InferenceError> {
-        self.check_distinct(targets)?;
+        check_distinct(self.schema(), targets)?;
         let width = posterior_width(self.schema(), targets);
         let mut answers =
             Posteriors { probabilities: vec![0.0; rows.count() * width], outcomes: vec![Outcome::Exact; rows.count()] };

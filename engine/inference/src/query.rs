@@ -1,7 +1,8 @@
 //! A single question.
 
-use arcwright_schema::{StateCode, VariableId};
+use arcwright_schema::{Schema, StateCode, VariableId};
 
+use crate::compiled::check_distinct;
 use crate::evidence::{Evidence, Likelihood, Reach, UNOBSERVED};
 use crate::random::keyed;
 use crate::solver::{Pass, Solver};
@@ -65,14 +66,14 @@ impl Checked {
 }
 
 impl Observations {
-    pub(crate) fn check(&self, model: &CompiledModel) -> Result<Checked, InferenceError> {
+    pub(crate) fn check(&self, schema: &Schema) -> Result<Checked, InferenceError> {
         let fixed = self.given.iter().chain(&self.interventions);
         let soft = self.likelihoods.iter().map(|likelihood| likelihood.variable);
-        model.check_distinct(&fixed.clone().map(|&(variable, _)| variable).chain(soft).collect::<Vec<_>>())?;
-        let mut states = vec![UNOBSERVED; model.families.len()];
+        check_distinct(schema, &fixed.clone().map(|&(variable, _)| variable).chain(soft).collect::<Vec<_>>())?;
+        let mut states = vec![UNOBSERVED; schema.len()];
         for &(variable, state) in fixed {
-            if state.index() >= model.family(variable).states {
-                return Err(InferenceError::NoSuchState { variable: model.name(variable), state: state.0 });
+            if state.index() >= schema[variable].state_count() {
+                return Err(InferenceError::NoSuchState { variable: schema[variable].name.clone(), state: state.0 });
             }
             states[variable.index()] = state.0;
         }
@@ -80,8 +81,8 @@ impl Observations {
         for Likelihood { variable, weights } in &mut likelihoods {
             let top = weights.iter().copied().fold(0.0, f64::max);
             let is_sound = weights.iter().all(|weight| (0.0..f64::INFINITY).contains(weight));
-            if !is_sound || top == 0.0 || weights.len() != model.family(*variable).states {
-                return Err(InferenceError::BadLikelihood(model.name(*variable)));
+            if !is_sound || top == 0.0 || weights.len() != schema[*variable].state_count() {
+                return Err(InferenceError::BadLikelihood(schema[*variable].name.clone()));
             }
             weights.iter_mut().for_each(|weight| *weight /= top);
             log_scale += libm::log(top);
@@ -93,8 +94,8 @@ impl Observations {
 
 impl CompiledModel {
     pub fn query(&self, query: &Query) -> Result<Answer, InferenceError> {
-        self.check_distinct(&query.targets)?;
-        let checked = query.observations.check(self)?;
+        check_distinct(self.schema(), &query.targets)?;
+        let checked = query.observations.check(self.schema())?;
         let evidence = checked.evidence();
         let hidden: Vec<_> = self.schema().ids().filter(|&variable| evidence.is_hidden(variable)).collect();
         let targets = if query.targets.is_empty() { &hidden } else { &query.targets };

@@ -69,6 +69,8 @@ pub enum Outcome {
     Impossible,
     /// Sampling took over and found nothing that agrees with the evidence, so there is no answer.
     NoSample,
+    /// In an instance graph, no path leads from the evidence to a value of the target.
+    Unreached,
 }
 
 impl Outcome {
@@ -81,6 +83,7 @@ impl Outcome {
         match self {
             Self::Impossible => Err(InferenceError::ImpossibleEvidence),
             Self::NoSample => Err(InferenceError::NoSample),
+            Self::Unreached => Err(InferenceError::Unreached(None)),
             Self::Exact | Self::Sampled { .. } => Ok(self),
         }
     }

@@ -42,9 +42,9 @@ pub enum ModelError {
     #[error("the dilation is {0}, but must be above 0 and below 1")]
     BadDilation(f64),
     #[error(
-        "there are {rows} rows, and the limit is {limit}: a message-passing model holds its rows, at most 10,000,000 of them and 500,000,000 cells; use fewer rows or columns, or learn a network"
+        "the table passes its limit of {0} rows: a message-passing model holds its rows, at most 10,000,000 of them and 500,000,000 cells; use fewer rows or columns, or learn a network"
     )]
-    TooManyRows { rows: u64, limit: u64 },
+    TooManyRows(u64),
 }
 
 impl ModelError {

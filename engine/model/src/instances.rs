@@ -44,7 +44,12 @@ impl InstanceGraph {
     pub const DEFAULT_DILATION: f64 = 0.5;
 
     /// A row counts for its weight times `weight_unit` rows. Every target starts with the default dilation.
-    pub fn new(schema: Arc<Schema>, rows: WeightedRows, weight_unit: f64, combine: Combine) -> Result<Self, ModelError> {
+    pub fn new(
+        schema: Arc<Schema>,
+        rows: WeightedRows,
+        weight_unit: f64,
+        combine: Combine,
+    ) -> Result<Self, ModelError> {
         if schema.is_empty() {
             return Err(ModelError::NoVariables);
         }
@@ -89,7 +94,7 @@ impl InstanceGraph {
     /// Refuses a table that is too large to be held.
     pub fn check_size(rows: u64, variables: usize) -> Result<(), ModelError> {
         let limit = Self::MAX_ROWS.min(Self::MAX_CELLS / variables.max(1) as u64);
-        if rows > limit { Err(ModelError::TooManyRows { rows, limit }) } else { Ok(()) }
+        if rows > limit { Err(ModelError::TooManyRows(limit)) } else { Ok(()) }
     }
 
     pub fn schema(&self) -> &Arc<Schema> {

@@ -2,9 +2,8 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
 
-use arcwright_model::{Format, ModelError, Network, Structure, write_network};
+use arcwright_model::{Format, Model, ModelError, Structure, write_model};
 
 use crate::drawing::{Drawing, LaidOut};
 use crate::sample::Sample;
@@ -42,11 +41,11 @@ impl Export {
     }
 
     /// Returns notices of what the format changed or left out.
-    pub fn write(self, network: &Arc<Network>, out: &mut impl Write) -> Result<Vec<String>, ReportError> {
+    pub fn write(self, model: &Model, out: &mut impl Write) -> Result<Vec<String>, ReportError> {
         match self {
-            Self::File(format) => Ok(write_network(network, format, out)?),
+            Self::File(format) => Ok(write_model(model, format, out)?),
             Self::Picture(picture) => {
-                let (text, notices) = draw_structure(&Structure::Network(network.clone()), picture)?;
+                let (text, notices) = draw_structure(&Structure::Network(model.clone().into_network()?), picture)?;
                 out.write_all(text.as_bytes()).map_err(ModelError::from)?;
                 Ok(notices)
             }

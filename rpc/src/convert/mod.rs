@@ -1,11 +1,13 @@
 //! Between the engine's types and the contract's messages.
 
+mod instances;
 mod options;
 mod reports;
 pub mod results;
 mod schema;
 mod statistics;
 
+pub use instances::instance_summary;
 pub use options::algorithm;
 pub use reports::study_report;
 

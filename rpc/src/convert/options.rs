@@ -91,10 +91,10 @@ impl Wire for Format {
     }
 }
 
-/// `None` asks for the default.
+/// `None` if it names no search for a network.
 pub fn algorithm(number: i32) -> Result<Option<Algorithm>> {
     Ok(match known("algorithm", number)? {
-        v1::Algorithm::Unspecified => None,
+        v1::Algorithm::Unspecified | v1::Algorithm::MessagePassing => None,
         v1::Algorithm::Adapt => Some(Algorithm::Adapt),
         v1::Algorithm::Tabu => Some(Algorithm::Tabu),
         v1::Algorithm::OrderSearch => Some(Algorithm::OrderSearch),

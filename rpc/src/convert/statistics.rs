@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arcwright_inference::Judgement;
 use arcwright_learning::{Completion, Selection};
-use arcwright_model::{Format, Network, read_network, write_network};
+use arcwright_model::{Model, Network};
 use arcwright_proto::v1;
 use arcwright_schema::VariableId;
 use arcwright_stats::{
@@ -48,13 +48,11 @@ impl Wire for Arc<Network> {
     type Message = String;
 
     fn to_wire(self) -> String {
-        let mut file = Vec::new();
-        write_network(&self, Format::Json, &mut file).expect("writing to memory cannot fail");
-        String::from_utf8(file).expect("JSON is text")
+        Model::Network(self).to_wire()
     }
 
     fn from_wire(file: String) -> Result<Self> {
-        Ok(Arc::new(read_network(file.as_bytes(), Format::Json)?))
+        Ok(Model::from_wire(file)?.into_network()?)
     }
 }
 

@@ -83,7 +83,7 @@ impl S3 {
     }
 
     pub fn put(&self, key: &str, file: &std::path::Path) {
-        self.request(&["-T", file.to_str().unwrap()], &format!("/{key}")).unwrap();
+        self.request(&["-T", file.to_str().unwrap()], &format!("/{}", key.replace('=', "%3D"))).unwrap();
     }
 
     pub fn keys(&self, prefix: &str) -> Vec<String> {

@@ -3,5 +3,6 @@
 mod batches;
 mod extremes;
 mod judging;
+mod message_passing;
 mod queries;
 mod reference;

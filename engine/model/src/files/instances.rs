@@ -64,7 +64,13 @@ impl Attribute<'_> {
             column.push(match code < states {
                 true if cell.len() == width => code as u16,
                 _ if cell == &[BLANK; 3][..width] => StateCode::MISSING.0,
-                _ => return Err(ModelError::BadRows(format!("cell {} of {:?} is no state", column.len() + 1, self.name))),
+                _ => {
+                    return Err(ModelError::BadRows(format!(
+                        "cell {} of {:?} is no state",
+                        column.len() + 1,
+                        self.name
+                    )));
+                }
             });
         }
         Ok(column)
@@ -77,8 +83,13 @@ pub(super) fn read(text: &str) -> Result<InstanceGraph, ModelError> {
     let variables = attributes().map(|it| variable(&it.name, &it.states, &it.bins, &it.missing_state));
     let schema = Schema::new(variables.collect::<Result<_, _>>()?)?.with_missing_markers(file.missing_markers);
     let columns = attributes().map(Attribute::column).collect::<Result<_, _>>()?;
-    InstanceGraph::new(Arc::new(schema), WeightedRows { columns, weights: file.weights }, file.weight_unit, file.combine)?
-        .with_dilations(attributes().map(|attribute| attribute.dilation))
+    InstanceGraph::new(
+        Arc::new(schema),
+        WeightedRows { columns, weights: file.weights },
+        file.weight_unit,
+        file.combine,
+    )?
+    .with_dilations(attributes().map(|attribute| attribute.dilation))
 }
 
 pub(super) fn write(graph: &InstanceGraph, out: &mut Output) -> io::Result<()> {

@@ -10,7 +10,8 @@ use fastrand::Rng;
 /// Rows of few patterns, over variables whose cells take one, two and three digits.
 fn random_rows(rng: &mut Rng) -> (Schema, WeightedRows) {
     let counts: Vec<u16> = (0..rng.usize(1..14)).map(|_| [1, 2, 62, 63, 3844, 3845][rng.usize(..6)]).collect();
-    let variable = |(index, &count)| Variable::labelled(format!("v{index}"), (0..count).map(|it: u16| format!("\"{it}")));
+    let variable =
+        |(index, &count)| Variable::labelled(format!("v{index}"), (0..count).map(|it: u16| format!("\"{it}")));
     let schema = Schema::new(counts.iter().enumerate().map(variable).collect()).unwrap();
     let rows = rng.usize(1..3000);
     let mut cell = |count: u16| if rng.u8(..8) > 0 { count - 1 } else { [0, StateCode::MISSING.0][rng.usize(..2)] };
@@ -53,7 +54,8 @@ fn the_file_loses_nothing() {
         let rng = &mut Rng::with_seed(seed);
         let ((schema, rows), combine) = (random_rows(rng), [Combine::Sum, Combine::Product][rng.usize(..2)]);
         let graph = InstanceGraph::new(Arc::new(schema.with_missing_markers(vec!["-".into()])), rows, 0.125, combine);
-        let model = Model::Instances(Arc::new(graph.unwrap().with_dilations(std::iter::repeat_with(|| rng.f64())).unwrap()));
+        let model =
+            Model::Instances(Arc::new(graph.unwrap().with_dilations(std::iter::repeat_with(|| rng.f64())).unwrap()));
         assert!(read_model(file_of(&model).as_bytes(), Format::Json).unwrap() == model);
     }
 }
@@ -86,6 +88,6 @@ fn the_limits_are_ten_million_rows_and_half_a_billion_cells() {
     for (rows, variables) in [(10_000_000, 1), (10_000_000, 50), (500_000, 1000)] {
         assert!(InstanceGraph::check_size(rows, variables).is_ok());
         let error = InstanceGraph::check_size(rows + 1, variables).unwrap_err().to_string();
-        assert!(error.contains(&format!("the limit is {rows}")), "{error}");
+        assert!(error.contains(&format!("limit of {rows} rows")), "{error}");
     }
 }

@@ -19,7 +19,8 @@ fn every_code_width_survives_packing_and_encoding() {
         // More states than the data has, so that narrow dictionaries map to codes above 255.
         let states = || (0..3000).rev().map(|state| format!("s{state}"));
         let variables = table.profile.columns().iter().map(|name| Variable::labelled(name, states()));
-        let inferred = Inferred { schema: Schema::new(variables.collect()).unwrap(), notices: Vec::new(), has_missing: false };
+        let inferred =
+            Inferred { schema: Schema::new(variables.collect()).unwrap(), notices: Vec::new(), has_missing: false };
         for (column, name) in table.profile.columns().iter().enumerate() {
             let expected = cells.iter().map(|row| Some(2999 - row[column][1..].parse::<u16>().unwrap()));
             assert!(table.encode(&inferred, name).1.into_iter().eq(expected), "{rows} rows, column {name}");

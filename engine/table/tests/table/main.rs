@@ -6,6 +6,7 @@ mod csv_files;
 mod folders;
 mod fuzz;
 mod parquet_files;
+mod profile;
 mod quantiles;
 mod shared_data;
 mod support;
