@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import os
 import socket
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +12,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from harness import TABLES, Argument, Server, arcwright, print_header, print_machine, print_row, sampled, server
+from harness import TABLES, Argument, Server, arcwright, print_header, print_row, run_parts, server
+from tables import sampled
 
 REPEATS = int(os.environ.get("REPEATS", "3"))
 
@@ -41,7 +41,9 @@ def learn(table: Argument, coordinator: Server, worker_count: int, *flags: Argum
 
 
 def add_dataset(table: Path, coordinator: Server) -> str:
-    return "dataset:" + str(arcwright("datasets", "add", table.as_uri(), "--server", coordinator.url, "--json").json["id"])
+    return "dataset:" + str(
+        arcwright("datasets", "add", table.as_uri(), "--server", coordinator.url, "--json").json["id"]
+    )
 
 
 def searching(report: dict[str, Any]) -> float:
@@ -138,7 +140,4 @@ def traffic() -> None:
 
 
 if __name__ == "__main__":
-    print_machine()
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (scaling, latency, memory, traffic)}
-    for name in sys.argv[1:] or benchmarks:
-        benchmarks[name]()
+    run_parts(scaling, latency, memory, traffic)

@@ -1,4 +1,4 @@
-"""What the benchmarks share: the program, the peers' tools, sampled tables and Markdown output.
+"""What the benchmarks share: the program, the peers' tools and Markdown output.
 
 ARCWRIGHT_SHARED names the folder with the networks (data/networks) and the peers' drivers (tools).
 """
@@ -13,7 +13,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,15 +44,24 @@ def peer(name: str, table: Path) -> dict[str, Any]:
     return result
 
 
-def sampled(name: str, rows: int, seed: int = 1, ending: str = "csv") -> Path:
-    """A table drawn from a network by a sampler that shares no code with Arcwright. It is kept for later runs."""
-    path = TABLES / f"{name}-{rows}-{seed}.{ending}"
-    if not path.exists():
-        TABLES.mkdir(parents=True, exist_ok=True)
-        partial = path.with_stem(f"partial-{path.stem}")
-        tool("make_table.py", network(name), rows, partial, seed)
-        partial.rename(path)
-    return path
+def timed_by_itself(command: Sequence[Argument], limit: float | None) -> dict[str, Any]:
+    """What a peer reports after its line "started". Empty if it had to be stopped after `limit` seconds."""
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, bufsize=0) as process:
+        assert process.stdout is not None and process.stdout.readline() == b"started\n"
+        try:
+            result: dict[str, Any] = json.loads(process.communicate(timeout=limit)[0])
+        except subprocess.TimeoutExpired:
+            process.kill()
+            return {}
+    return result
+
+
+def bnlearn(*task: Argument, limit: float | None = None) -> dict[str, Any]:
+    return timed_by_itself([RSCRIPT, ROOT / "bench/bnlearn.R", *task], limit)
+
+
+def peer_task(*task: Argument, limit: float | None = None) -> dict[str, Any]:
+    return timed_by_itself([sys.executable, ROOT / "bench/peer_tasks.py", *task], limit)
 
 
 @dataclass
@@ -121,7 +130,9 @@ def figure(value: float) -> str:
 
 
 def print_row(*cells: object) -> None:
-    print("| " + " | ".join(figure(cell) if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True)
+    print(
+        "| " + " | ".join(figure(cell) if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+    )
 
 
 def print_header(*titles: str) -> None:
@@ -135,3 +146,11 @@ def print_machine() -> None:
     model = re.search(r"model name\s*: (.*)", cpu)
     vectors = next((name for name in ("avx512_vbmi2", "avx2", "asimd") if name in cpu), "no known vector set")
     print(f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores, {vectors}")
+
+
+def run_parts(*parts: Callable[[], None]) -> None:
+    """Runs the parts that the command line names, or all."""
+    print_machine()
+    by_name = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()

@@ -29,10 +29,10 @@ from harness import (
     print_header,
     print_machine,
     print_row,
-    sampled,
     server,
     tool,
 )
+from tables import sampled
 
 # The rows of the table with all else given, with 30% given, and for every marginal.
 ROWS = {

@@ -14,9 +14,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import PROGRAM, SHARED, Argument, arcwright, print_header, print_machine, print_row, sampled, server
+from harness import PROGRAM, SHARED, Argument, arcwright, print_header, print_machine, print_row, server
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
+from tables import sampled
 from threadpoolctl import threadpool_limits
 
 TRAINING = SHARED / "data/adult/adult-binned.csv"

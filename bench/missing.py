@@ -2,28 +2,16 @@
 
 from __future__ import annotations
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 
-import numpy as np
 import pandas as pd
-from harness import RSCRIPT, SHARED, TABLES, arcwright, network, print_header, print_machine, print_row, sampled
+from harness import SHARED, arcwright, bnlearn, network, print_header, print_row, run_parts
+from tables import blanked, sampled
 
 FOLDER = tempfile.TemporaryDirectory()
 MODEL = Path(FOLDER.name) / "model.json"
-
-
-def blanked(table: Path, share: float) -> Path:
-    path = TABLES / f"{table.stem}-blank-{share:.2g}.csv"
-    if not path.exists():
-        frame = pd.read_csv(table, dtype="category", keep_default_na=False)
-        blanks = np.zeros(frame.size, bool)
-        blanks[np.random.default_rng(1).choice(frame.size, round(share * frame.size), replace=False)] = True
-        frame.mask(blanks.reshape(frame.shape)).to_csv(path, index=False)
-    return path
 
 
 def alarm() -> None:
@@ -45,17 +33,10 @@ def alarm() -> None:
 def peer() -> None:
     table = blanked(sampled("alarm", 20_000), 0.1)
     ours = median(arcwright("learn", table).seconds for _ in range(3))
-    command = [str(RSCRIPT), str(Path(__file__).with_name("bnlearn.R")), "em", str(table), "1"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None and process.stdout.readline() == "started\n"
-        try:
-            process.wait(110 * ours)
-            theirs = process.stdout.read().strip()
-        except subprocess.TimeoutExpired:
-            process.kill()
-            theirs = f"stopped unfinished after {110 * ours:.0f}, 110 times as long"
+    limit = 110 * ours
+    theirs = bnlearn("em", table, limit=limit)
     print_header("Our process, seconds", "bnlearn's structural.em")
-    print_row(ours, theirs)
+    print_row(ours, theirs["seconds"] if theirs else f"stopped unfinished after {limit:.0f}, 110 times as long")
 
 
 def few() -> None:
@@ -63,7 +44,9 @@ def few() -> None:
     tables = [complete, blanked(complete, 100 / 37e6)]
     print_header("alarm, 1,000,000 rows", "Complete", "100 blanks", "Ratio")
     for algorithm in ("order-search", "dag"):
-        seconds = [median(arcwright("learn", table, "--algorithm", algorithm).seconds for _ in range(5)) for table in tables]
+        seconds = [
+            median(arcwright("learn", table, "--algorithm", algorithm).seconds for _ in range(5)) for table in tables
+        ]
         print_row(algorithm, *seconds, seconds[1] / seconds[0])
 
 
@@ -81,7 +64,4 @@ def titanic() -> None:
 
 
 if __name__ == "__main__":
-    print_machine()
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (alarm, peer, few, titanic)}
-    for chosen in sys.argv[1:] or benchmarks:
-        benchmarks[chosen]()
+    run_parts(alarm, peer, few, titanic)

@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 import csv
-import json
-import subprocess
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import mean
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.parquet
-from harness import RSCRIPT, SHARED, TABLES, arcwright, network, peak_bytes, peer, print_header, print_machine, print_row, sampled
+from harness import SHARED, arcwright, bnlearn, network, peak_bytes, peer, print_header, print_row, run_parts
+from tables import sampled, sparse_random
 
 NETWORKS = ["alarm", "insurance", "child", "hailfinder", "win95pts", "hepar2", "water"]
 SEEDS = [1, 2, 3]
@@ -43,7 +38,16 @@ def ours(name: str, table: Path) -> tuple[int, float, float]:
 
 
 def graphs() -> None:
-    print_header("20,000 rows, three seeds", "Our SHD", "Tabu's", "MIIC's", "Least lead in score", "Our seconds", "Tabu's", "Worst ratio")
+    print_header(
+        "20,000 rows, three seeds",
+        "Our SHD",
+        "Tabu's",
+        "MIIC's",
+        "Least lead in score",
+        "Our seconds",
+        "Tabu's",
+        "Worst ratio",
+    )
     totals: Counter[str] = Counter()
     for name in NETWORKS:
         shds: dict[str, list[int]] = {"ours": [], "tabu": [], "miic": []}
@@ -51,7 +55,9 @@ def graphs() -> None:
         for table in (sampled(name, 20_000, seed) for seed in SEEDS):
             tabu, (shd, score, search) = peer("bnlearn-tabu", table), ours(name, table)
             tabu_shd, tabu_score = judge(tabu["arcs"], name, table)
-            for key, value in zip(shds, [shd, tabu_shd, judge(peer("pyagrum-miic", table)["arcs"], name, table)[0]], strict=True):
+            for key, value in zip(
+                shds, [shd, tabu_shd, judge(peer("pyagrum-miic", table)["arcs"], name, table)[0]], strict=True
+            ):
                 shds[key].append(value)
                 totals[key] += value
             leads.append(score - tabu_score)
@@ -87,30 +93,17 @@ def real() -> None:
 
 def bootstrap() -> None:
     table, resamples = SHARED / "data/adult/adult-binned.csv", 200
-    theirs = json.loads(subprocess.check_output([RSCRIPT, Path(__file__).with_name("bnlearn.R"), "bootstrap", table, str(resamples)]))
+    theirs = bnlearn("bootstrap", table, resamples)
     run = arcwright("learn", table, "--algorithm", "dag", "--bootstrap", resamples, "--json")
     our_pairs = {frozenset((it["parent"], it["child"])): it["confidence"] for it in run.json["bootstrap"]["pairs"]}
     their_pairs = {frozenset(it[:2]): it[2] for it in theirs["pairs"] if it[2] > 0}
-    print_header("Bootstrap of 200", "Our process", "boot.strength", "Ratio", "Pairs", "Within 3 standard errors", "Largest gap")
+    print_header(
+        "Bootstrap of 200", "Our process", "boot.strength", "Ratio", "Pairs", "Within 3 standard errors", "Largest gap"
+    )
     both = [(our_pairs.get(pair, 0), their_pairs.get(pair, 0)) for pair in our_pairs | their_pairs]
     close = sum(abs(a - b) <= 3 * ((a + b) * (1 - (a + b) / 2) / resamples) ** 0.5 for a, b in both)
     gap = float(max(abs(a - b) for a, b in both))
     print_row("adult-binned", run.seconds, theirs["seconds"], theirs["seconds"] / run.seconds, len(both), close, gap)
-
-
-def sparse_random(width: int, rows: int = 10_000) -> Path:
-    """Three-state columns, each with up to two parents among the earlier ones."""
-    path = TABLES / f"sparse-{width}-{rows}.parquet"
-    if not path.exists():
-        rng = np.random.default_rng(width)
-        codes = np.zeros((width, rows), np.int8)
-        for column in range(width):
-            parents = rng.choice(column, min(column, rng.integers(3)), replace=False) if column else []
-            configuration = sum((3**place * codes[parent] for place, parent in enumerate(parents)), np.zeros(rows, int))
-            bounds = rng.dirichlet([0.7] * 3, 9).cumsum(1)[configuration, :2]
-            codes[column] = (rng.random((rows, 1)) >= bounds).sum(1)
-        pyarrow.parquet.write_table(pa.table({f"x{column}": codes[column] for column in rng.permutation(width)}), path)
-    return path
 
 
 def columns() -> None:
@@ -121,7 +114,4 @@ def columns() -> None:
 
 
 if __name__ == "__main__":
-    print_machine()
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (graphs, wide, real, bootstrap, columns)}
-    for chosen in sys.argv[1:] or benchmarks:
-        benchmarks[chosen]()
+    run_parts(graphs, wide, real, bootstrap, columns)

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-from harness import TABLES, arcwright, geometric_mean, peak_bytes, peer, print_header, print_machine, print_row, sampled
+from harness import arcwright, geometric_mean, peak_bytes, peer, print_header, print_machine, print_row
+from tables import even_states, sampled
 
 NETWORK_CASES = [
     ("alarm", 5_000),
@@ -22,21 +22,6 @@ NETWORK_CASES = [
     ("link", 20_000),
 ]
 REPEATS = 7
-
-
-def even_states(states: int, columns: int, rows: int) -> Path:
-    """Every state of every column is equally common. Most columns are a noisy relabelling of an earlier one."""
-    path = TABLES / f"even-{states}-{columns}-{rows}.csv"
-    if not path.exists():
-        rng = np.random.default_rng(1)
-        codes = rng.integers(states, size=(columns, rows))
-        for column in range(3, columns):
-            follows = rng.random(rows) < 0.6
-            codes[column, follows] = rng.permutation(states)[codes[rng.integers(column), follows]]
-        header = ",".join(f"x{column}" for column in range(columns))
-        TABLES.mkdir(parents=True, exist_ok=True)
-        np.savetxt(path, codes.T, fmt="s%d", delimiter=",", header=header, comments="")
-    return path
 
 
 def compare(title: str, table: Path, peers: list[str]) -> tuple[float, float]:
@@ -56,7 +41,9 @@ def speed(peers: list[str], only: str) -> None:
     def measure(cases: dict[str, Callable[[], Path]]) -> list[tuple[float, float]]:
         return [compare(title, make(), peers) for title, make in cases.items() if only in title]
 
-    print_header("Table, rows", "Variables", "Peer's search", "Ours", "Ratio", "Peer's read and search", "Our process", "Ratio")
+    print_header(
+        "Table, rows", "Variables", "Peer's search", "Ours", "Ratio", "Peer's read and search", "Our process", "Ratio"
+    )
     if ratios := measure({f"{name}, {rows:,}": partial(sampled, name, rows) for name, rows in NETWORK_CASES}):
         search, whole = (geometric_mean(column) for column in zip(*ratios, strict=True))
         print_row("Geometric mean", "", "", "", search, "", "", whole)

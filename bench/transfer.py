@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,7 +11,7 @@ from statistics import mean
 import numpy as np
 import pandas as pd
 import pyagrum as gum
-from harness import RSCRIPT, SHARED, Argument, arcwright, network, print_header, print_machine, print_row, tool
+from harness import SHARED, Argument, arcwright, bnlearn, network, print_header, print_row, run_parts, tool
 
 ADULT = SHARED / "data/adult/adult-binned.csv"
 SIZES = [50, 200, 2000]
@@ -24,7 +21,16 @@ WORK = Path(FOLDER.name)
 
 def study() -> None:
     run = arcwright("study", ADULT, "--split-by", "occupation", "--sizes", "50,200,2000", "--repeats", 5, "--json")
-    print_header("Rows", "Learner", "Accuracy", "General accuracy", "Log-likelihood", "Source overlap", "Sub-domain overlap", "ms")
+    print_header(
+        "Rows",
+        "Learner",
+        "Accuracy",
+        "General accuracy",
+        "Log-likelihood",
+        "Source overlap",
+        "Sub-domain overlap",
+        "ms",
+    )
     for it in run.json["summary"]:
         accuracies = [f"{it[key]:.1%}" for key in ("mean_accuracy", "general_accuracy")]
         rest = [f"{it[key]:.2f}" for key in ("log_likelihood", "source_overlap", "subdomain_overlap")]
@@ -32,7 +38,7 @@ def study() -> None:
     print_header("Hypothesis", "Learner", "Holds", "Evidence")
     for it in run.json["verdicts"]:
         print_row(it["hypothesis"], it["algorithm"], "yes" if it["holds"] else "no", it["evidence"])
-    theirs = json.loads(subprocess.check_output([RSCRIPT, Path(__file__).with_name("bnlearn.R"), "hc", ADULT, "100"]))
+    theirs = bnlearn("hc", ADULT, 100)
     print_header("The study's process, seconds", "100 runs of bnlearn's hc")
     print_row(run.seconds, theirs["seconds"])
 
@@ -68,7 +74,15 @@ def occupations() -> Iterator[tuple[pd.DataFrame, pd.DataFrame, Path]]:
 def plain_dag(sample: Path) -> Path:
     """`dag` on the sample alone. An arcless source only tells it every state, so that no test row is unknown."""
     states = learned("states.json", WORK / "states.csv", "--categorical", "all", "--max-parents", 0)
-    arcwright("fit", learned("arcs.csv", sample, "--algorithm", "dag", "--categorical", "all"), sample, "--schema", states, "-o", WORK / "dag.json")
+    arcwright(
+        "fit",
+        learned("arcs.csv", sample, "--algorithm", "dag", "--categorical", "all"),
+        sample,
+        "--schema",
+        states,
+        "-o",
+        WORK / "dag.json",
+    )
     return WORK / "dag.json"
 
 
@@ -102,8 +116,13 @@ def misleading() -> None:
         return column.map(dict(zip(column.unique(), rng.permutation(column.unique()), strict=True)))
 
     for others, own, test in occupations():
-        tables = {"labels permuted": others.apply(relabelled), "names shuffled": others.set_axis(rng.permutation(others.columns), axis=1)}
-        sources = {name: learned(f"{name}.json", saved(rows, "others"), "--algorithm", "dag") for name, rows in tables.items()}
+        tables = {
+            "labels permuted": others.apply(relabelled),
+            "names shuffled": others.set_axis(rng.permutation(others.columns), axis=1),
+        }
+        sources = {
+            name: learned(f"{name}.json", saved(rows, "others"), "--algorithm", "dag") for name, rows in tables.items()
+        }
         for size in SIZES:
             sample = saved(own[:size], "sample")
             figures["dag"][size].append(likelihood(plain_dag(sample), test))
@@ -153,7 +172,4 @@ def changed() -> None:
 
 
 if __name__ == "__main__":
-    print_machine()
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (study, dirichlet, misleading, changed)}
-    for chosen in sys.argv[1:] or benchmarks:
-        benchmarks[chosen]()
+    run_parts(study, dirichlet, misleading, changed)
