@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use arcwright_model::{Format, Model, ModelError, Structure, read_model, read_structure};
 use arcwright_report::Export;
 use arcwright_rpc::{DataRoots, Failure, Result};
+use arcwright_schema::SchemaFile;
 use arcwright_table::Input;
 use tempfile::{NamedTempFile, TempPath};
 
@@ -118,6 +119,15 @@ pub fn read_structure_file(path: &Path) -> Result<Structure> {
 
 pub fn read_model_file(path: &Path) -> Result<Model> {
     read_file(path, read_model)
+}
+
+/// `None` if the file is a model's.
+pub fn read_schema_file(path: &Path) -> Result<Option<SchemaFile>> {
+    if Format::from_path(path).is_ok_and(|format| format != Format::Json) {
+        return Ok(None);
+    }
+    let bytes = fs::read(path).map_err(|error| unreadable(&path.display().to_string(), &error))?;
+    SchemaFile::parse(&bytes).map_err(|error| Failure::from(error).at(path.display()))
 }
 
 fn read_file<T>(path: &Path, read: fn(&[u8], Format) -> Result<T, ModelError>) -> Result<T> {

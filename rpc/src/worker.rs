@@ -10,7 +10,7 @@ use arcwright_model::{Model, WeightedRows};
 use arcwright_proto::v1;
 use arcwright_schema::{Schema, VariableId};
 use arcwright_stats::{CountRequest, CountTable, FamilyQuery, Neighbourhood, Score, View};
-use arcwright_table::{Chunk, Piece, PieceOutput, Weighting};
+use arcwright_table::{Chunk, Piece, PieceOutput, Reading, Weighting};
 use futures_util::stream::BoxStream;
 use rayon::prelude::*;
 
@@ -34,6 +34,7 @@ pub struct ShardSpec {
     pub dataset_rows: u64,
     pub rows: Range<u64>,
     pub schema: Arc<Schema>,
+    pub reading: Reading,
     pub weighting: Option<Weighting>,
     /// The memory that it will take.
     pub bytes: u64,

@@ -7,7 +7,7 @@ use arcwright_rpc::worker::{ChunkFeed, ShardSpec};
 use arcwright_rpc::{Failure, Result, pool};
 use arcwright_schema::Schema;
 use arcwright_stats::{Block, Layout, MAX_BLOCK_ROWS, Shard};
-use arcwright_table::{Chunk, ChunkEncoder, TableError, Weighting};
+use arcwright_table::{Chunk, ChunkEncoder, Reading, TableError, Weighting};
 use futures_util::TryStreamExt;
 use futures_util::stream::FuturesOrdered;
 
@@ -27,14 +27,20 @@ struct Indexer {
     schema: Arc<Schema>,
     layout: Arc<Layout>,
     encoder: ChunkEncoder,
+    reading: Reading,
     weighting: Option<Weighting>,
 }
 
 pub(crate) async fn load(spec: &ShardSpec, feed: &dyn ChunkFeed) -> Result<Shard> {
     let layout = Arc::new(Layout::new(&spec.schema, spec.dataset_rows));
-    let encoder = ChunkEncoder::new(&spec.schema, &spec.columns)?;
-    let indexer =
-        Arc::new(Indexer { schema: spec.schema.clone(), layout: layout.clone(), encoder, weighting: spec.weighting });
+    let encoder = ChunkEncoder::new(&spec.schema, &spec.columns, &spec.reading)?;
+    let indexer = Arc::new(Indexer {
+        schema: spec.schema.clone(),
+        layout: layout.clone(),
+        encoder,
+        reading: spec.reading.clone(),
+        weighting: spec.weighting,
+    });
     let start = |group: Group| {
         let indexer = indexer.clone();
         pool::run(move |_| indexer.block(&group))
@@ -72,7 +78,7 @@ impl Indexer {
         })?;
         let Some(weighting) = self.weighting else { return Ok(block) };
         let mut weights = Vec::with_capacity(group.rows);
-        group.encode(&mut weights, |chunk, weights| weighting.encode(chunk, weights))?;
+        group.encode(&mut weights, |chunk, weights| weighting.encode(chunk, &self.reading, weights))?;
         Ok(block.with_weights(Some(weights)))
     }
 }

@@ -16,6 +16,7 @@ use arcwright_proto::v1;
 use arcwright_proto::v1::job_spec::Kind;
 use arcwright_rpc::convert::Wire;
 use arcwright_rpc::{Failure, Result};
+use arcwright_schema::SchemaFile;
 use arcwright_worker::{LocalWorker, WorkerOptions};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 
@@ -23,7 +24,7 @@ pub use compare::compare;
 pub use outline::{InstanceOutline, Outline};
 pub use remote::Remote;
 
-use crate::files::{LocalTables, read_model_file, read_structure_file};
+use crate::files::{LocalTables, read_model_file, read_schema_file, read_structure_file};
 use crate::flags::JobFlags;
 use crate::progress::Progress;
 
@@ -76,7 +77,8 @@ impl Backend {
 
     /// Stops reading a table into this process as soon as it is too long for the algorithm.
     pub async fn load_for(&self, algorithm: v1::Algorithm, tables: &[String], flags: &JobFlags) -> Result<Loaded> {
-        let is_held = algorithm == v1::Algorithm::MessagePassing && uses_every_row(&flags.data.spec(String::new()));
+        let data = flags.data.spec(self.pinned(flags.data.schema.as_deref()).await?);
+        let is_held = algorithm == v1::Algorithm::MessagePassing && uses_every_row(&data);
         let admit: RowCheck = if is_held { |rows| Ok(InstanceGraph::check_size(rows, 1)?) } else { |_| Ok(()) };
         let (started, options) = (Instant::now(), flags.data.read.options());
         let dataset_id = match &self.place {
@@ -88,7 +90,19 @@ impl Backend {
                 remote.dataset(tables, options, flags.data.min_workers(), &self.request_id).await?
             }
         };
-        Ok(Loaded { data: flags.data.spec(dataset_id), seconds: started.elapsed().as_secs_f64() })
+        Ok(Loaded { data: v1::Data { dataset_id, ..data }, seconds: started.elapsed().as_secs_f64() })
+    }
+
+    /// Reads a schema's file or a model's, or fetches `model:ID`.
+    async fn pinned(&self, name: Option<&str>) -> Result<SchemaFile> {
+        let Some(name) = name else { return Ok(SchemaFile::default()) };
+        if stored_model(name).is_none()
+            && let Some(file) = read_schema_file(Path::new(name))?
+        {
+            return Ok(file);
+        }
+        let remote = if let Place::Server(remote) = &self.place { Some(remote) } else { None };
+        Ok(SchemaFile::of(open_model(name, remote).await?.schema()))
     }
 
     /// Makes a file, or `model:ID`, known where the job runs.
@@ -123,12 +137,18 @@ impl Backend {
     }
 
     pub async fn run(&self, kind: Kind) -> Result<Finished> {
+        self.run_step("", kind).await
+    }
+
+    /// One of a command's several jobs, which `step` tells apart under a request id.
+    pub async fn run_step(&self, step: &str, kind: Kind) -> Result<Finished> {
+        let request_id = if self.request_id.is_empty() { String::new() } else { format!("{}{step}", self.request_id) };
         match &self.place {
             Place::Here(coordinator) => {
-                let job = coordinator.create_job(create_request(&self.request_id, kind)).await?;
+                let job = coordinator.create_job(create_request(&request_id, kind)).await?;
                 finished(follow(coordinator.jobs.watch(&job.id, true).await?.map(Ok)).await?)
             }
-            Place::Server(remote) => remote.run(&self.request_id, kind).await,
+            Place::Server(remote) => remote.run(&request_id, kind).await,
         }
     }
 

@@ -7,7 +7,7 @@ use arcwright_predictor::column;
 use arcwright_proto::v1;
 use arcwright_proto::v1::batch::Task;
 use arcwright_rpc::Result;
-use arcwright_schema::Variable;
+use arcwright_schema::{Scale, Variable};
 use arcwright_table::{Cells, ColumnType, Value};
 use clap::Args;
 
@@ -73,7 +73,11 @@ impl Impute {
 fn filled_type(own: ColumnType, variable: &Variable) -> ColumnType {
     let mut states = variable.coded_states().filter(|&(state, _)| Some(state) != variable.missing_state);
     match own {
-        ColumnType::Integer | ColumnType::Float if variable.bins.is_some() => ColumnType::Float,
+        ColumnType::Integer | ColumnType::Float
+            if variable.bins.as_ref().is_some_and(|bins| bins.scale == Scale::Numbers) =>
+        {
+            ColumnType::Float
+        }
         _ if states.all(|(_, label)| own.holds(label)) => own,
         _ => ColumnType::Text,
     }
@@ -83,7 +87,7 @@ impl Layout {
     fn cells<'a>(&self, answered: &'a Answered) -> Result<Vec<Cells<'a>>> {
         let mut fills = vec![Vec::new(); self.columns];
         let mut marks = vec![vec![0; answered.row_count()]; if self.mark { self.variables.len() } else { 0 }];
-        for v1::Filling { rows, states, numbers } in &answered.answer.fillings {
+        for (v1::Filling { rows, states, numbers }, texts) in answered.answer.fillings.iter().zip(&answered.spelled) {
             let Some(states) = states else { continue };
             let (index, column) = self.variables[&states.name];
             for (fill, (&row, state)) in rows.iter().zip(column::positions(states)?).enumerate() {
@@ -92,7 +96,8 @@ impl Layout {
                     continue;
                 }
                 let label = Value::Text(&states.cells[state as usize]);
-                fills[column].push((row as usize, numbers.get(fill).copied().map_or(label, Value::Number)));
+                let plain = numbers.get(fill).copied().map_or(label, Value::Number);
+                fills[column].push((row as usize, texts.get(fill).map_or(plain, |text| Value::Text(text))));
                 if self.mark {
                     marks[index][row as usize] = 1;
                 }

@@ -9,6 +9,7 @@ mod evaluate;
 mod explanation;
 mod fit;
 mod impute;
+mod inspect;
 mod learn;
 mod new_model;
 mod predict;
@@ -32,6 +33,8 @@ pub enum Command {
     Fit(fit::Fit),
     /// Scores a given graph on a table
     Score(score::Score),
+    /// Says what would be made of each column of a table, and writes it as a schema
+    Inspect(inspect::Inspect),
     /// Measures how well a model, or a learner, predicts a table
     Evaluate(evaluate::Evaluate),
     /// Prints a model's variables and arcs
@@ -80,6 +83,7 @@ impl Command {
             Self::Learn(command) => command.run().await,
             Self::Fit(command) => command.run().await,
             Self::Score(command) => command.run().await,
+            Self::Inspect(command) => command.run().await,
             Self::Evaluate(command) => command.run().await,
             Self::Show(command) => command.run().await,
             Self::Compare(command) => command.run().await,

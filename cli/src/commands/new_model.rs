@@ -6,11 +6,13 @@ use arcwright_rpc::Result;
 use arcwright_rpc::convert::results::arc_details;
 use serde_json::{Value, json};
 
+use super::inspect::{columns_json, columns_text};
 use super::show::{arc_json, outline_json, outline_text};
 use crate::backend::{Backend, Finished, Loaded, Outline};
 use crate::files::ModelOutputs;
 use crate::output;
 
+const COLUMNS_SHOWN: usize = 50;
 const DIFFERENCES_SHOWN: usize = 10;
 
 pub struct NewModel {
@@ -44,7 +46,10 @@ impl NewModel {
 
     fn text(&self, target: Option<&str>) -> Vec<String> {
         let result = &self.job.result;
-        let mut lines = vec![outline_text(&self.outline, self.pairs())];
+        let shown = &result.columns[..result.columns.len().min(COLUMNS_SHOWN)];
+        let more = (result.column_count as usize).saturating_sub(shown.len());
+        let more = if more == 0 { String::new() } else { format!("and {more} more columns, which inspect lists\n") };
+        let mut lines = vec![columns_text(shown), more, outline_text(&self.outline, self.pairs())];
         let weight = result.weight.map(|weight| format!(" of total weight {weight:.2}")).unwrap_or_default();
         let score = result.score.map(|score| format!(", with a score of {score:.2}")).unwrap_or_default();
         lines.push(format!("From {} rows{weight}{score}.", result.rows));
@@ -94,6 +99,7 @@ impl NewModel {
         }
         add("rows", json!(result.rows));
         result.weight.into_iter().for_each(|weight| add("weight", json!(weight)));
+        add("columns", columns_json(&result.columns));
         add("notices", json!(result.notices));
         if let Some(cost) = result.inference_cost {
             add("inference", json!({"exact": cost.exact, "clique_cells": cost.clique_cells}));

@@ -1,6 +1,9 @@
 //! How tables are read, and which of their rows and columns are used.
 
 use arcwright_proto::v1;
+use arcwright_rpc::convert::Wire;
+use arcwright_schema::{DateOrder, DecimalMark, SchemaFile};
+use arcwright_table::NotationHints;
 use clap::{Args, ValueEnum};
 
 use super::trimmed;
@@ -17,9 +20,39 @@ pub struct ReadFlags {
     /// The character between cells, or "tab" [default: found from the file]
     #[arg(long, value_name = "CHARACTER")]
     delimiter: Option<String>,
+    /// The decimal mark of numbers that could be read in two ways, such as 1,234
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Decimal>,
+    /// The order of dates that could be read in two ways, such as 03/04/2024
+    #[arg(long, value_name = "ORDER")]
+    dates: Option<Dates>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Decimal {
+    Point,
+    Comma,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Dates {
+    DayFirst,
+    MonthFirst,
 }
 
 impl ReadFlags {
+    pub fn hints(&self) -> NotationHints {
+        let decimal = self.decimal.map(|mark| match mark {
+            Decimal::Point => DecimalMark::Point,
+            Decimal::Comma => DecimalMark::Comma,
+        });
+        let dates = self.dates.map(|order| match order {
+            Dates::DayFirst => DateOrder::DayFirst,
+            Dates::MonthFirst => DateOrder::MonthFirst,
+        });
+        NotationHints { decimal, dates }
+    }
+
     pub fn options(&self) -> v1::ReadOptions {
         let delimiter = self.delimiter.clone().unwrap_or_default();
         v1::ReadOptions { no_header: self.no_header, names: self.names.clone(), delimiter }
@@ -50,9 +83,18 @@ pub struct DataFlags {
     /// Gives each value of these columns, or of "all", its own state
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', value_parser = trimmed)]
     categorical: Vec<String>,
-    /// The bins for a column of more than 20 different numbers [default: 5]
+    /// Makes one state of labels that differ only in case, in these columns or in "all"
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', value_parser = trimmed)]
+    merge_case: Vec<String>,
+    /// The bins for a column of more than 20 different numbers or dates [default: 5]
     #[arg(long, value_name = "N")]
     bins: Option<u32>,
+    /// Cuts a column into bins at these numbers or dates; may be repeated
+    #[arg(long, value_name = "X=A,B", value_parser = column_cuts)]
+    cuts: Vec<v1::ColumnCuts>,
+    /// Takes the variables, their states and their cuts from a file that inspect wrote, or from a model
+    #[arg(long, value_name = "FILE|MODEL")]
+    pub schema: Option<String>,
     /// A further text that means a missing cell; may be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     missing_marker: Vec<String>,
@@ -78,8 +120,10 @@ impl DataFlags {
         self.min_workers.unwrap_or_default()
     }
 
-    pub fn spec(&self, dataset_id: String) -> v1::Data {
-        let all_categorical = self.categorical == ["all"];
+    /// `pinned` is what `--schema` names. The dataset is left to be filled in.
+    pub fn spec(&self, pinned: SchemaFile) -> v1::Data {
+        let (all_categorical, all_merge_case) = (self.categorical == ["all"], self.merge_case == ["all"]);
+        let (decimal_mark, date_order) = self.read.hints().to_wire();
         let missing = match self.missing {
             None => v1::Missing::Unspecified,
             Some(Missing::Em) => v1::Missing::Em,
@@ -87,13 +131,19 @@ impl DataFlags {
             Some(Missing::DropRows) => v1::Missing::DropRows,
         };
         v1::Data {
-            dataset_id,
+            dataset_id: String::new(),
+            schema: pinned.variables.into_iter().map(Wire::to_wire).collect(),
+            cuts: self.cuts.clone(),
+            merge_case: if all_merge_case { Vec::new() } else { self.merge_case.clone() },
+            all_merge_case,
+            decimal_mark,
+            date_order,
             columns: self.columns.clone(),
             ignore: self.ignore.clone(),
             categorical: if all_categorical { Vec::new() } else { self.categorical.clone() },
             all_categorical,
             bins: self.bins,
-            missing_markers: self.missing_marker.clone(),
+            missing_markers: [&pinned.missing_markers[..], &self.missing_marker].concat(),
             missing: missing.into(),
             filters: self.filters.clone(),
             min_workers: self.min_workers(),
@@ -101,6 +151,11 @@ impl DataFlags {
             weight: self.weight.clone().unwrap_or_default(),
         }
     }
+}
+
+fn column_cuts(text: &str) -> Result<v1::ColumnCuts, &'static str> {
+    let (column, cuts) = text.rsplit_once('=').ok_or("write it as age=12,40")?;
+    Ok(v1::ColumnCuts { column: column.trim().to_owned(), cuts: cuts.split(',').map(str::to_owned).collect() })
 }
 
 fn row_filter(text: &str) -> Result<v1::RowFilter, &'static str> {

@@ -9,8 +9,11 @@ use arcwright_proto::v1::batch::Task;
 use arcwright_proto::v1::{self, RowNoteKind};
 use arcwright_rpc::convert::Wire;
 use arcwright_rpc::{Failure, PART_BYTES, Result, pool};
-use arcwright_schema::{Schema, StateCode, VariableId};
-use arcwright_table::{Cells, Chunk, EncodedColumn, LenientEncoder, Plan, TableShape, Value};
+use arcwright_schema::{DecimalMark, Scale, Schema, StateCode, VariableId};
+use arcwright_table::{
+    Cells, Chunk, EncodedColumn, LenientEncoder, Notation, NotationHints, NotationWatch, Plan, Reading, TableShape,
+    Value,
+};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 use tokio::sync::mpsc;
@@ -33,6 +36,7 @@ pub struct TableTask {
     pub blank_meaning: BlankMeaning,
     schema: Arc<Schema>,
     on_unknown: OnUnknown,
+    hints: NotationHints,
     /// Every batch but for its rows.
     template: v1::Batch,
     _tables: LocalTables,
@@ -42,6 +46,7 @@ pub struct TableTask {
 struct Part {
     chunk: Chunk,
     first_row: u64,
+    reading: Reading,
     encoded: Vec<EncodedColumn>,
     /// The dictionary codes of each copied column.
     copied: Vec<(usize, Vec<u16>)>,
@@ -56,6 +61,8 @@ struct Block {
 pub struct Answered {
     block: Block,
     pub answer: v1::BatchAnswer,
+    /// For each filling, its cells as text, if plain numbers and labels would not suit its column.
+    pub spelled: Vec<Vec<String>>,
     notes: Notes,
 }
 
@@ -105,7 +112,7 @@ impl TableTask {
         let ignored = ignored.collect::<Result<Vec<_>, _>>()?;
         let wanted = schema.ids().filter(|variable| !ignored.contains(variable));
         let encoder = LenientEncoder::new(&schema, wanted.clone(), plan.columns());
-        if plan.columns().iter().all(|name| schema.id(name).is_none()) {
+        if encoder.variables().len() == 0 && plan.columns().iter().all(|name| schema.id(name).is_none()) {
             let example = &schema.variables()[0].name;
             let message = format!("the table has none of the model's variables, such as {example:?}; check its header");
             return Err(Failure::invalid("BAD_TABLE", message));
@@ -123,7 +130,17 @@ impl TableTask {
         let columns = encoder.variables().map(header).collect();
         let template = v1::Batch { columns, task: Some(task), seed: flags.seed, compact: true, ..v1::Batch::default() };
         let (on_unknown, blank_meaning) = (flags.on_unknown, BlankMeaning::Unobserved);
-        Ok(Self { plan, encoder, copied: Vec::new(), blank_meaning, schema, on_unknown, template, _tables: tables })
+        Ok(Self {
+            plan,
+            encoder,
+            copied: Vec::new(),
+            blank_meaning,
+            schema,
+            on_unknown,
+            hints: flags.read.hints(),
+            template,
+            _tables: tables,
+        })
     }
 
     /// `cells` makes the output's columns for a block.
@@ -138,7 +155,8 @@ impl TableTask {
         let blocks = asker.answer(task.batches()?).await?.map_ok(|(block, answer)| {
             let (task, writing) = (task.clone(), writing.clone());
             pool::run(move |_| {
-                let answered = Answered { notes: task.notes(&block, &answer), block, answer };
+                let spelled = answer.fillings.iter().map(|it| task.spell(&block, it)).collect::<Result<_>>()?;
+                let answered = Answered { notes: task.notes(&block, &answer), spelled, block, answer };
                 let (shape, cells) = &*writing;
                 Ok((shape.encode(answered.row_count(), cells(&answered)?), answered.notes.tally))
             })
@@ -156,9 +174,9 @@ impl TableTask {
         let request_rows = PART_BYTES / self.template.columns.len().max(1);
         let block_rows = (batch_rows(&self.schema, &self.template)? / 2).min(request_rows).clamp(1, BLOCK_ROWS);
         let task = self.clone();
-        let parts = self.chunks().map_ok(move |(first_row, chunk)| {
+        let parts = self.chunks().map_ok(move |(first_row, chunk, reading)| {
             let task = task.clone();
-            pool::run(move |_| task.prepare(first_row, chunk).map(Arc::new))
+            pool::run(move |_| task.prepare(first_row, chunk, reading).map(Arc::new))
         });
         let blocks = parts.try_buffered(work_ahead() / 2).map_ok(move |part| {
             let (rows, count) = (part.chunk.rows(), part.chunk.rows().div_ceil(block_rows));
@@ -174,16 +192,19 @@ impl TableTask {
         Ok(batches.try_buffered(work_ahead()).boxed())
     }
 
-    /// The table's chunks, each with the number of its first row.
-    fn chunks(self: &Arc<Self>) -> BoxStream<'static, Result<(u64, Chunk)>> {
+    /// The table's chunks, each with the number of its first row and its notations.
+    fn chunks(self: &Arc<Self>) -> BoxStream<'static, Result<(u64, Chunk, Reading)>> {
         let (sender, mut receiver) = mpsc::channel(1);
         let (task, mut rows) = (self.clone(), 0);
         let reader = tokio::task::spawn_blocking(move || {
+            let mut watch = NotationWatch::new(&task.encoder, &task.plan, task.hints);
             task.plan.stream(|chunk| {
-                let first_row = rows;
+                let (first_row, reading) = (rows, watch.reading(&chunk)?);
                 rows += chunk.rows() as u64;
-                sender.blocking_send(Ok((first_row, chunk))).map_err(|_| Failure::cancelled())
-            })
+                sender.blocking_send(Ok((first_row, chunk, reading))).map_err(|_| Failure::cancelled())
+            })?;
+            output::notices(&watch.notices());
+            Ok(())
         });
         // Only the reader's own end tells a whole table from one that was cut short.
         let failure =
@@ -191,14 +212,14 @@ impl TableTask {
         stream::poll_fn(move |context| receiver.poll_recv(context)).chain(failure.map(Err)).boxed()
     }
 
-    fn prepare(&self, first_row: u64, chunk: Chunk) -> Result<Part> {
+    fn prepare(&self, first_row: u64, chunk: Chunk, reading: Reading) -> Result<Part> {
         let codes = |&column: &usize| {
             let mut codes = Vec::new();
             chunk.column(column)?.codes(&mut codes);
             Ok((column, codes))
         };
         let copied = self.copied.iter().map(codes).collect::<Result<_>>()?;
-        Ok(Part { encoded: self.encoder.encode(&chunk)?, copied, chunk, first_row })
+        Ok(Part { encoded: self.encoder.encode(&chunk, &reading)?, copied, chunk, first_row, reading })
     }
 
     fn batch(&self, block: &Block) -> Result<v1::Batch> {
@@ -225,6 +246,24 @@ impl TableTask {
             impute.first_row = block.first_row();
         }
         Ok(v1::Batch { columns: columns.collect(), row_count: rows.len() as u32, task, ..self.template })
+    }
+
+    /// Times are written in ISO form, and numbers with their column's decimal mark.
+    fn spell(&self, block: &Block, filling: &v1::Filling) -> Result<Vec<String>> {
+        let Some(states) = &filling.states else { return Ok(Vec::new()) };
+        let id = self.schema.require(&states.name)?;
+        let is_comma = |column| block.part.reading.notation(column) == Notation::Numbers(DecimalMark::Comma);
+        let has_comma = self.encoder.variables().any(|(variable, column)| variable == id && is_comma(column));
+        let texts: Vec<String> = match &self.schema[id].bins {
+            Some(bins) if has_comma || bins.scale == Scale::Times => {
+                filling.numbers.iter().map(|&number| bins.show_estimate(number)).collect()
+            }
+            None if has_comma => {
+                column::positions(states)?.iter().map(|&at| states.cells[at as usize].clone()).collect()
+            }
+            _ => Vec::new(),
+        };
+        Ok(if has_comma { texts.iter().map(|text| text.replace('.', ",")).collect() } else { texts })
     }
 
     fn notes(&self, block: &Block, answer: &v1::BatchAnswer) -> Notes {

@@ -20,3 +20,4 @@ mod security;
 mod service;
 mod store_faults;
 mod support;
+mod tables_columns;

@@ -8,7 +8,7 @@ use arcwright_rpc::worker::{MemoryPlan, ShardId, ShardSpec};
 use arcwright_rpc::{Failure, Result, lock};
 use arcwright_schema::Schema;
 use arcwright_stats::{Block, Layout};
-use arcwright_table::Weighting;
+use arcwright_table::{Reading, Weighting};
 use bytesize::ByteSize;
 use tokio::task::JoinSet;
 use tonic::Code;
@@ -29,6 +29,7 @@ pub(crate) struct Demand {
 /// How a dataset's chunks become shards.
 pub(crate) struct Encoding {
     pub schema: Arc<Schema>,
+    pub reading: Reading,
     pub weighting: Option<Weighting>,
     /// Whether the workers need room for the incomplete rows again, with their missing cells drawn.
     pub draws_missing: bool,
@@ -57,10 +58,11 @@ pub(super) struct Placement {
 
 impl Placement {
     pub fn new(cluster: Arc<Cluster>, dataset: &Dataset, encoding: &Encoding, layout: &Layout, demand: Demand) -> Self {
-        let Encoding { schema, weighting, draws_missing } = encoding;
+        let Encoding { schema, reading, weighting, draws_missing } = encoding;
         let mut hasher = blake3::Hasher::new();
         hasher.update(
-            format!("{:?}", (schema.variables(), schema.missing_markers(), weighting, draws_missing)).as_bytes(),
+            format!("{:?}", (schema.variables(), schema.missing_markers(), reading, weighting, draws_missing))
+                .as_bytes(),
         );
         let weight_bytes = weighting.map_or(0, |_| size_of::<u32>()) as f64;
         let bytes_per_row =
@@ -72,6 +74,7 @@ impl Placement {
             dataset_rows: dataset.rows(),
             rows: 0..dataset.rows(),
             schema: schema.clone(),
+            reading: reading.clone(),
             weighting: *weighting,
             bytes: 0,
         };

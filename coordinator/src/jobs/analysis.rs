@@ -1,4 +1,4 @@
-//! The jobs that count: learn, fit, score, evaluate and study.
+//! The jobs that count: learn, fit, score, evaluate and study; and inspect, which stops short of counting.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,8 +7,9 @@ use arcwright_learning::{
     self as learning, Event, FitOptions, LearnError, LearnOptions, Selection, Statistics, StudyOptions,
 };
 use arcwright_model::{InstanceGraph, Model, Network, Structure};
+use arcwright_proto::v1;
 use arcwright_rpc::Result;
-use arcwright_rpc::convert::results;
+use arcwright_rpc::convert::{Wire, results};
 use arcwright_rpc::paging::one_part;
 use arcwright_schema::{Schema, VariableId};
 use arcwright_stats::Score;
@@ -21,7 +22,8 @@ use crate::cluster::{ClusterStatistics, Encoding, Session};
 impl Run<'_> {
     pub fn learn(&mut self, data: &Data, options: &LearnOptions, time_limit: Option<Duration>) -> Result<()> {
         let deadline = time_limit.map(|limit| Instant::now() + limit);
-        self.with_statistics(data, &needs_of(options), |run, statistics, encoding| {
+        let needs = Needs { target: options.target.as_deref(), ..needs_of(options) };
+        self.with_statistics(data, &needs, |run, statistics, encoding| {
             let (job, schema) = (run.job, statistics.schema());
             let options = LearnOptions { deadline, ..for_variables(options, data, schema, encoding) };
             let target = find_target(schema, options.target.as_deref())?;
@@ -71,12 +73,13 @@ impl Run<'_> {
         let required = target.map(|name| ("--target", name)).into_iter().collect();
         let needs =
             Needs { model: Some(model), only_the_models: true, required, only_judges: true, ..Needs::default() };
-        self.with_statistics(data, &needs, |run, statistics, _| {
+        self.with_statistics(data, &needs, |run, statistics, encoding| {
             if statistics.weight() == 0.0 {
                 return Err(LearnError::NoRows.into());
             }
             // What was said of the columns is about learning from them.
-            run.result.notices = coverage_notices(model, statistics.schema(), refuses_unknown)?;
+            run.result.notices = coverage_notices(model, statistics.schema(), &run.unknown, refuses_unknown)?;
+            run.result.notices.extend(encoding.reading.notices(data.dataset.profile.columns()));
             run.job.set_phase("judging");
             let judgement = statistics.judge_model(judged.clone(), target_id)?;
             run.report_judgement(statistics, &judgement, model, target_id, matches!(judged, Model::Network(_)));
@@ -91,6 +94,7 @@ impl Run<'_> {
         folds: u32,
         target: Option<&str>,
     ) -> Result<()> {
+        // Cuts chosen for the target would have seen the rows that are judged.
         let mut needs = needs_of(options);
         needs.required.extend(target.map(|name| ("--target", name)));
         self.with_statistics(data, &needs, |run, statistics, encoding| {
@@ -117,6 +121,22 @@ impl Run<'_> {
         })
     }
 
+    pub fn inspect(&mut self, data: &Data, target: Option<&str>, first_column: usize) -> Result<()> {
+        self.job.set_phase("choosing states");
+        let required = target.map(|name| ("--target", name)).into_iter().collect();
+        let prepared = data.prepare(self.job, &Needs { target, required, ..Needs::default() })?;
+        find_target(&prepared.schema, target)?;
+        (self.result.rows, self.result.notices) = (data.dataset.rows(), prepared.notices);
+        self.result.column_count = prepared.columns.len() as u32;
+        let columns = prepared.columns.into_iter().skip(first_column).map(|column| {
+            let variable = prepared.schema.id(&column.name).map(|id| prepared.schema[id].clone().to_wire());
+            v1::ColumnReport { variable, ..column }
+        });
+        self.result.columns = one_part(columns, Message::encoded_len).collect();
+        self.timing.read_seconds = self.lap();
+        Ok(())
+    }
+
     pub(super) fn with_statistics(
         &mut self,
         data: &Data,
@@ -125,7 +145,7 @@ impl Run<'_> {
     ) -> Result<()> {
         self.job.set_phase("choosing states");
         let prepared = data.prepare(self.job, needs)?;
-        self.result.notices = prepared.notices;
+        (self.result.notices, self.unknown) = (prepared.notices, prepared.unknown);
         self.timing.read_seconds = self.lap();
         self.job.set_phase("counting");
         let session =
@@ -139,6 +159,11 @@ impl Run<'_> {
             InstanceGraph::check_size(statistics.rows(), statistics.schema().len())?;
         }
         work(self, &statistics, &prepared.encoding)?;
+        if !self.result.model_id.is_empty() {
+            // The arcs and the bootstrap's pairs may take a part each, and a message holds four.
+            self.result.column_count = prepared.columns.len() as u32;
+            self.result.columns = one_part(prepared.columns, Message::encoded_len).collect();
+        }
         if statistics.rows() < data.dataset.rows() {
             self.result.notices.push(format!("{} of the {} rows are used", statistics.rows(), data.dataset.rows()));
         }
@@ -210,10 +235,16 @@ pub(super) fn find_target(schema: &Schema, name: Option<&str>) -> Result<Option<
 }
 
 /// Says what the model and the table do not share. The table's states begin with the model's.
-fn coverage_notices(model: &Schema, table: &Schema, refuses_unknown: bool) -> Result<Vec<String>> {
+fn coverage_notices(
+    model: &Schema,
+    table: &Schema,
+    forgiven: &[(String, String)],
+    refuses_unknown: bool,
+) -> Result<Vec<String>> {
     let (mut absent, mut unknown) = (Vec::new(), Vec::new());
     for variable in model.variables() {
-        match table.id(&variable.name).map(|id| table[id].states.get(variable.state_count())) {
+        let forgiven = || forgiven.iter().find(|(name, _)| *name == variable.name).map(|(_, value)| value);
+        match table.id(&variable.name).map(|id| table[id].states.get(variable.state_count()).or_else(forgiven)) {
             None => absent.push(variable.name.as_str()),
             Some(Some(state)) if refuses_unknown => return Err(variable.unknown_state(state).into()),
             Some(Some(state)) => unknown.push(format!("{}={state}", variable.name)),

@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex};
 
 use arcwright_model::{InstanceGraph, Structure};
 use arcwright_proto::v1;
-use arcwright_rpc::convert::known;
+use arcwright_rpc::convert::{Wire, column_report, known};
 use arcwright_rpc::{Failure, Result, lock};
-use arcwright_schema::{Coded, Schema, StateCode, Variable, parse_number, unknown_name_hint};
+use arcwright_schema::{Coded, Schema, StateCode, Variable, unknown_name_hint};
 use arcwright_stats::{Condition, StatsError, View};
-use arcwright_table::{Chunk, ChunkSource, SchemaOptions, TableError, Weighting, infer_schema};
+use arcwright_table::{Chunk, ChunkSource, SchemaOptions, TableError, infer_schema};
 use tokio::runtime::Handle;
 
 use super::Job;
@@ -35,6 +35,8 @@ pub(super) struct Needs<'a> {
     pub only_the_models: bool,
     /// Columns that must become variables, each with the flag that names it.
     pub required: Vec<(&'static str, &'a str)>,
+    /// The column that cuts are chosen to predict.
+    pub target: Option<&'a str>,
     /// A column that only selects rows.
     pub selector: Option<&'a str>,
     /// Whether missing cells are summed out, and so need no state and no draws.
@@ -55,7 +57,10 @@ pub(super) struct Prepared {
     pub schema: Arc<Schema>,
     pub encoding: Encoding,
     pub view: View,
+    pub columns: Vec<v1::ColumnReport>,
     pub notices: Vec<String>,
+    /// The variables in which some values are no state and count as missing, each with one such value.
+    pub unknown: Vec<(String, String)>,
 }
 
 impl Data {
@@ -78,9 +83,6 @@ impl Data {
         let chunks =
             DatasetChunks { dataset: &self.dataset, job, runtime: Handle::current(), failure: Mutex::new(None) };
         let cause = |error: TableError| lock(&chunks.failure).take().unwrap_or_else(|| error.into());
-        let weight = Some(&self.spec.weight).filter(|name| !name.is_empty());
-        let weighting =
-            weight.map(|name| Weighting::new(&self.dataset.profile, &chunks, name)).transpose().map_err(cause)?;
         let inferred = infer_schema(&self.dataset.profile, &chunks, &options).map_err(cause)?;
 
         let (hidden, learned): (Vec<_>, Vec<_>) =
@@ -97,19 +99,30 @@ impl Data {
         let view = View { conditions: conditions.collect::<Result<_>>()?, complete_in, ..View::default() };
         let draws_missing =
             missing == v1::Missing::Em && inferred.has_missing && !needs.only_judges && !needs.holds_rows;
+        let mut columns: Vec<_> = inferred.columns.into_iter().map(column_report).collect();
+        for column in columns.iter_mut().filter(|column| selectors.contains(&column.name)) {
+            column.set_treatment(v1::Treatment::Ignored);
+            "only selects rows".clone_into(&mut column.description);
+        }
+        let (reading, weighting) = (inferred.reading, inferred.weighting);
         Ok(Prepared {
             schema,
-            encoding: Encoding { schema: shard_schema, weighting, draws_missing },
+            encoding: Encoding { schema: shard_schema, reading, weighting, draws_missing },
             view,
+            columns,
             notices: inferred.notices,
+            unknown: inferred.unknown,
         })
     }
 
-    /// By default a model's own treatment goes on.
+    /// By default a model's or a schema's own treatment goes on.
     fn missing(&self, needs: &Needs) -> v1::Missing {
         let has_missing_state = |model: &Arc<Schema>| model.variables().iter().any(|it| it.missing_state.is_some());
         match self.spec.missing() {
             v1::Missing::Unspecified if needs.model.is_some_and(has_missing_state) => v1::Missing::State,
+            v1::Missing::Unspecified if self.spec.schema.iter().any(|it| it.missing_state.is_some()) => {
+                v1::Missing::State
+            }
             v1::Missing::Unspecified => v1::Missing::Em,
             chosen => chosen,
         }
@@ -132,14 +145,20 @@ impl Data {
         let source = needs
             .model
             .map(|model| if keeps_missing_states { Ok(model.clone()) } else { without_missing_states(model) });
+        let mut pinned: Vec<Variable> = spec.schema.iter().cloned().map(Wire::from_wire).collect::<Result<_>>()?;
+        pinned.iter_mut().filter(|_| !keeps_missing_states).for_each(drop_missing_state);
+        let weight = Some(spec.weight.clone()).filter(|name| !name.is_empty());
         let mut options = SchemaOptions {
             columns: spec.columns.clone(),
-            ignore: spec
-                .ignore
-                .iter()
-                .chain([&spec.weight].into_iter().filter(|name| !name.is_empty()))
-                .cloned()
-                .collect(),
+            ignore: spec.ignore.clone(),
+            merge_case: spec.merge_case.clone(),
+            all_merge_case: spec.all_merge_case,
+            cuts: spec.cuts.iter().map(|it| (it.column.clone(), it.cuts.clone())).collect(),
+            target: needs.target.map(str::to_owned),
+            hints: Wire::from_wire((spec.decimal_mark, spec.date_order))?,
+            forgives_text: needs.only_judges,
+            pinned,
+            weight,
             categorical: spec.categorical.clone(),
             all_categorical: spec.all_categorical,
             bins: spec.bins.map(|bins| bins as usize),
@@ -151,7 +170,9 @@ impl Data {
         if let Some(model) = needs.model.filter(|_| needs.only_the_models && spec.columns.is_empty()) {
             let names = || model.variables().iter().map(|variable| &variable.name);
             options.columns = names()
-                .filter(|name| present.contains(name.as_str()) && !options.ignore.contains(name))
+                .filter(|name| {
+                    present.contains(name.as_str()) && !options.ignore.contains(name) && **name != spec.weight
+                })
                 .cloned()
                 .collect();
             if options.columns.is_empty() {
@@ -159,7 +180,9 @@ impl Data {
             }
         }
         let is_left_out = |name: &&str| {
-            options.ignore.iter().any(|it| it == name)
+            let is_unpinned = !options.pinned.is_empty() && options.pinned.iter().all(|it| it.name != *name);
+            options.ignore.iter().chain(&options.weight).any(|it| it == name)
+                || (is_unpinned && options.columns.is_empty() && needs.required.iter().all(|it| it.1 != *name))
                 || !(options.columns.is_empty() || options.columns.iter().any(|it| it == name))
         };
         let selectors: Vec<String> = filtered().filter(is_left_out).chain(needs.selector).map(str::to_owned).collect();
@@ -182,15 +205,22 @@ fn with_variables(schema: &Schema, variables: Vec<Variable>) -> Result<Arc<Schem
 
 fn without_missing_states(schema: &Schema) -> Result<Arc<Schema>> {
     let mut variables = schema.variables().to_vec();
-    for variable in variables.iter_mut().filter(|variable| variable.state_count() > 1) {
-        variable.missing_state.take().map(|state| variable.states.remove(state.index()));
-    }
+    variables.iter_mut().for_each(drop_missing_state);
     with_variables(schema, variables)
+}
+
+fn drop_missing_state(variable: &mut Variable) {
+    let states = variable.state_count();
+    if let Some(state) = variable.missing_state.take_if(|state| states > 1 && state.index() < states) {
+        variable.states.remove(state.index());
+    }
 }
 
 fn condition(schema: &Schema, filter: &v1::RowFilter) -> Result<Condition> {
     let (id, label) = (schema.require(&filter.variable)?, filter.state.trim());
-    if schema[id].bins.is_some() && parse_number(label).is_some() {
+    if schema[id].bins.as_ref().is_some_and(|bins| bins.scale.parse(label).is_some())
+        && !schema[id].states.iter().any(|it| it == label)
+    {
         let message = format!(
             "{0:?} is binned, so {label} would select its whole bin; name a bin, such as {1:?}, or add --ignore {0} or --categorical {0}",
             filter.variable, schema[id].states[0],

@@ -113,7 +113,8 @@ pub(super) fn meaningless(flag: &'static str, choice: &str) -> Failure {
 
 impl Run<'_> {
     pub fn learn_instances(&mut self, data: &Data, options: &InstanceOptions) -> Result<()> {
-        self.with_statistics(data, &options.needs(), |run, statistics, _| {
+        let needs = Needs { target: options.target.as_deref(), ..options.needs() };
+        self.with_statistics(data, &needs, |run, statistics, _| {
             run.job.set_phase("merging equal rows");
             let graph = options.graph(statistics)?;
             run.timing.search_seconds = run.lap();

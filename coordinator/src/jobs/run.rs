@@ -18,11 +18,13 @@ pub(super) struct Run<'a> {
     pub result: v1::JobResult,
     pub timing: v1::Timing,
     pub lap_start: Instant,
+    /// The variables in which some values are no state and count as missing, each with one such value.
+    pub unknown: Vec<(String, String)>,
 }
 
 pub(super) fn run(coordinator: &Coordinator, job: &Job, task: Task) -> Result<v1::JobResult> {
     let (result, timing) = Default::default();
-    let mut run = Run { coordinator, job, result, timing, lap_start: Instant::now() };
+    let mut run = Run { coordinator, job, result, timing, lap_start: Instant::now(), unknown: Vec::new() };
     match task {
         Task::Import { sources, options, min_workers } => run.import(&sources, &options, min_workers)?,
         Task::Learn { data, options, time_limit } => run.learn(&data, &options, time_limit)?,
@@ -38,6 +40,7 @@ pub(super) fn run(coordinator: &Coordinator, job: &Job, task: Task) -> Result<v1
         Task::CrossValidate { data, options, folds, target } => {
             run.cross_validate(&data, &options, folds, target.as_deref())?
         }
+        Task::Inspect { data, target, first_column } => run.inspect(&data, target.as_deref(), first_column)?,
         Task::Study { data, split_by, options } => run.study(&data, &split_by, &options)?,
     }
     Ok(v1::JobResult { timing: Some(run.timing), ..run.result })

@@ -28,6 +28,7 @@ pub(super) enum Task {
     Evaluate { data: Data, model: Model, target: Option<String>, refuses_unknown: bool },
     CrossValidate { data: Data, options: LearnOptions, folds: u32, target: Option<String> },
     CrossValidateInstances { data: Data, options: InstanceOptions, folds: u32, target: Option<String> },
+    Inspect { data: Data, target: Option<String>, first_column: usize },
     Study { data: Data, split_by: String, options: StudyOptions },
 }
 
@@ -66,6 +67,11 @@ impl Task {
                 }
             }
             Kind::Evaluate(mut spec) => Self::evaluate(coordinator, data(spec.data.take()).await?, spec).await?,
+            Kind::Inspect(spec) => Self::Inspect {
+                data: data(spec.data).await?,
+                target: Some(spec.target).filter(|name| !name.is_empty()),
+                first_column: spec.first_column as usize,
+            },
             Kind::Study(spec) => {
                 let learn = v1::LearnSpec {
                     score: spec.score,
@@ -124,6 +130,7 @@ impl Task {
             Self::Fit { .. } => "fit",
             Self::Score { .. } => "score",
             Self::Evaluate { .. } | Self::CrossValidate { .. } | Self::CrossValidateInstances { .. } => "evaluate",
+            Self::Inspect { .. } => "inspect",
             Self::Study { .. } => "study",
         }
     }
@@ -136,6 +143,7 @@ pub(super) fn dataset_id(spec: &v1::JobSpec) -> Option<&str> {
         Kind::Fit(spec) => &spec.data,
         Kind::Score(spec) => &spec.data,
         Kind::Evaluate(spec) => &spec.data,
+        Kind::Inspect(spec) => &spec.data,
         Kind::Study(spec) => &spec.data,
     };
     Some(&data.as_ref()?.dataset_id)

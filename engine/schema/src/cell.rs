@@ -1,5 +1,19 @@
 //! What the trimmed text of one cell means.
 
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
+/// The text in Unicode's form NFC, so that an accent is the same whether it is stored with its letter or after it.
+pub fn composed(cell: &str) -> Cow<'_, str> {
+    if cell.is_ascii() { cell.into() } else { cell.nfc().collect() }
+}
+
+/// The same for labels that differ only in the case or the width of their letters.
+pub fn folded(label: &str) -> String {
+    if label.is_ascii() { label.to_ascii_lowercase() } else { label.nfkc().collect::<String>().to_lowercase() }
+}
+
 /// Whether the cell is missing in any column.
 pub fn is_blank(cell: &str) -> bool {
     cell.is_empty() || cell == "?"

@@ -2,7 +2,10 @@
 
 use foldhash::HashMap;
 
-use crate::{Bins, SchemaError, StateCode, Variable, is_blank, is_missing_number, parse_number, unknown_name_hint};
+use crate::{
+    Bins, Scale, SchemaError, StateCode, Variable, composed, folded, is_blank, is_missing_number, parse_number,
+    unknown_name_hint,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Coded {
@@ -17,67 +20,91 @@ pub enum Coded {
 pub struct Coder {
     by_label: HashMap<String, Coded>,
     /// `Unknown` where two labels differ only in case.
-    by_lowercase: HashMap<String, Coded>,
-    numbers: Numbers,
+    by_folded: HashMap<String, Coded>,
+    values: Values,
 }
 
 #[derive(Debug, Clone)]
-enum Numbers {
+enum Values {
     AsText,
-    ByValue(HashMap<u64, StateCode>),
+    Listed(Scale, HashMap<u64, StateCode>),
     Binned(Bins),
 }
 
 impl Coder {
-    pub(crate) fn new(variable: &Variable, missing_markers: &[String]) -> Self {
+    pub fn new(variable: &Variable, missing_markers: &[String]) -> Self {
         let mut by_label: HashMap<_, _> = missing_markers.iter().map(|text| (text.clone(), Coded::Missing)).collect();
-        let mut by_lowercase = HashMap::default();
+        let mut by_folded = HashMap::default();
         for (state, label) in variable.coded_states() {
             by_label.insert(label.to_owned(), Coded::State(state));
-            let entry = by_lowercase.entry(label.to_lowercase());
-            entry.and_modify(|coded| *coded = Coded::Unknown).or_insert(Coded::State(state));
+            by_folded.entry(folded(label)).and_modify(|coded| *coded = Coded::Unknown).or_insert(Coded::State(state));
         }
-        let numbers = match &variable.bins {
-            Some(bins) => Numbers::Binned(bins.clone()),
-            None => states_by_value(variable).map_or(Numbers::AsText, Numbers::ByValue),
+        let values = match &variable.bins {
+            Some(bins) => Values::Binned(bins.clone()),
+            None => states_by_value(variable, Scale::Numbers)
+                .or_else(|| states_by_value(variable, Scale::Times))
+                .unwrap_or(Values::AsText),
         };
-        Self { by_label, by_lowercase, numbers }
+        Self { by_label, by_folded, values }
+    }
+
+    /// `None` if the states are text.
+    pub fn scale(&self) -> Option<Scale> {
+        match &self.values {
+            Values::AsText => None,
+            Values::Listed(scale, _) | Values::Binned(Bins { scale, .. }) => Some(*scale),
+        }
+    }
+
+    /// The state of a value on the variable's scale.
+    #[inline]
+    pub fn code_value(&self, value: f64) -> Option<StateCode> {
+        match &self.values {
+            Values::AsText => None,
+            Values::Listed(_, states) => states.get(&value.to_bits()).copied(),
+            Values::Binned(bins) => Some(bins.code(value)),
+        }
     }
 
     /// The state of a trimmed cell.
     pub fn code(&self, cell: &str) -> Coded {
-        if let Some(&coded) = self.by_label.get(cell) {
+        if let Some(&coded) = self.by_label.get(cell).or_else(|| self.by_label.get(&*composed(cell))) {
             return coded;
         }
-        let holds_numbers = !matches!(self.numbers, Numbers::AsText);
-        if is_blank(cell) || (holds_numbers && is_missing_number(cell)) {
+        if is_blank(cell) || (self.scale().is_some() && is_missing_number(cell)) {
             return Coded::Missing;
         }
-        match (&self.numbers, parse_number(cell)) {
-            (Numbers::Binned(bins), Some(value)) => Coded::State(bins.code(value)),
-            (Numbers::ByValue(states), Some(value)) => {
-                states.get(&value.to_bits()).map_or(Coded::Unknown, |&state| Coded::State(state))
-            }
-            _ => self.by_lowercase.get(&cell.to_lowercase()).copied().unwrap_or(Coded::Unknown),
+        match self.scale().and_then(|scale| scale.parse(cell)) {
+            Some(value) => self.code_value(value).map_or(Coded::Unknown, Coded::State),
+            None => self.by_folded.get(&folded(cell)).copied().unwrap_or(Coded::Unknown),
         }
     }
 }
 
-/// `None` unless the labels are all different numbers.
-fn states_by_value(variable: &Variable) -> Option<HashMap<u64, StateCode>> {
+/// `None` unless the labels are all different plain numbers, or all different times with the year first.
+fn states_by_value(variable: &Variable, scale: Scale) -> Option<Values> {
     let mut states = HashMap::default();
     for (state, label) in variable.coded_states().filter(|&(state, _)| Some(state) != variable.missing_state) {
-        if states.insert(parse_number(label)?.to_bits(), state).is_some() {
+        let value = match scale {
+            Scale::Numbers => parse_number(label)?,
+            Scale::Times => scale.parse(label).filter(|_| label.find('-') == Some(4))?,
+        };
+        if states.insert(value.to_bits(), state).is_some() {
             return None;
         }
     }
-    Some(states)
+    Some(Values::Listed(scale, states))
 }
 
 impl Variable {
     /// The error for a value that is none of this variable's states.
     pub fn unknown_state(&self, cell: &str) -> SchemaError {
-        let hint = unknown_name_hint(cell, self.states.iter().map(String::as_str));
+        let hint = match self.bins.as_ref().map(|bins| (bins.scale, bins.scale.readings(cell.trim()).0)) {
+            Some((scale, [Some(first), Some(second)])) if first != second => {
+                format!("write it as {} or as {}", scale.show(first), scale.show(second))
+            }
+            _ => unknown_name_hint(cell, self.states.iter().map(String::as_str)),
+        };
         SchemaError::UnknownState { variable: self.name.clone(), state: cell.to_owned(), hint }
     }
 }
@@ -110,7 +137,7 @@ mod tests {
 
     #[test]
     fn a_bin_includes_its_upper_cut_and_answers_to_its_label() {
-        let variable = Variable::binned("x", Bins { cuts: vec![0.0, 5.5], means: vec![0.0, 2.0, 9.0] });
+        let variable = Variable::binned("x", Bins::new(Scale::Numbers, vec![0.0, 5.5]));
         assert_eq!(variable.states, ["<=0", "(0,5.5]", ">5.5"]);
         let coder = Coder::new(&variable, &[]);
         assert_eq!(["-3", "0", "5.5", "6", "(0,5.5]"].map(|cell| coder.code(cell)), [0, 0, 1, 2, 1].map(state));

@@ -2,13 +2,18 @@
 
 mod cell;
 mod coder;
+mod file;
 mod formula;
+mod notation;
 mod schema;
+mod time;
 mod variable;
 
-pub use cell::{is_blank, is_missing_number, parse_number};
+pub use cell::{composed, folded, is_blank, is_missing_number, parse_number};
 pub use coder::{Coded, Coder};
+pub use file::SchemaFile;
 pub use formula::{guard_formula, unguard_formula};
+pub use notation::{DateOrder, DecimalMark, Readings, Scale};
 pub use schema::{Schema, VariableId, unknown_name_hint};
 pub use variable::{Bins, MAX_STATES, StateCode, Variable};
 
@@ -27,6 +32,10 @@ pub enum SchemaError {
     RepeatedState { variable: String, state: String },
     #[error("the bins of {variable:?} are wrong: {cause}")]
     BadBins { variable: String, cause: &'static str },
+    #[error("the cuts of {variable:?} must be all numbers, or all dates such as 2024-01-31, but one is {cut:?}")]
+    BadCut { variable: String, cut: String },
+    #[error("the schema cannot be read: {0}")]
+    BadFile(String),
     #[error("the missing state of {0:?} is not one of its states")]
     BadMissingState(String),
     #[error("there is no variable {name:?}; {hint}")]

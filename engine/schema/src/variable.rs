@@ -3,7 +3,8 @@
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::SchemaError;
+use crate::time::DAY_SECONDS;
+use crate::{Scale, SchemaError};
 
 /// The most states that a variable can have. The one code beyond them is [`StateCode::MISSING`].
 pub const MAX_STATES: usize = u16::MAX as usize;
@@ -27,19 +28,51 @@ pub struct Bins {
     pub cuts: Vec<f64>,
     /// The mean of the training values in each bin.
     pub means: Vec<f64>,
+    #[serde(default)]
+    pub scale: Scale,
 }
 
 impl Bins {
+    /// Bins that have seen no values. Each one's mean is its middle, or its only cut.
+    pub fn new(scale: Scale, cuts: Vec<f64>) -> Self {
+        let inner = cuts.windows(2).map(|pair| pair[0].midpoint(pair[1]));
+        let means = [cuts.first().copied().unwrap_or(0.0)].into_iter().chain(inner).chain(cuts.last().copied());
+        Self { means: means.collect(), cuts, scale }
+    }
+
+    /// From cuts as a user writes them.
+    pub fn parse(variable: &str, cuts: &[String]) -> Result<Self, SchemaError> {
+        let is_time = cuts.first().is_some_and(|cut| Scale::Times.parse(cut.trim()).is_some());
+        let scale = if is_time { Scale::Times } else { Scale::Numbers };
+        let parse = |cut: &String| {
+            let bad_cut = || SchemaError::BadCut { variable: variable.to_owned(), cut: cut.clone() };
+            scale.parse(cut.trim()).ok_or_else(bad_cut)
+        };
+        let bins = Self::new(scale, cuts.iter().map(parse).collect::<Result<_, _>>()?);
+        match bins.fault(cuts.len() + 1) {
+            Some(cause) => Err(SchemaError::BadBins { variable: variable.to_owned(), cause }),
+            None => Ok(bins),
+        }
+    }
+
+    /// An estimate as a cell. A time is rounded to the second, or to the day if all cuts are dates.
+    pub fn show_estimate(&self, value: f64) -> String {
+        let step = if self.cuts.iter().all(|cut| cut % DAY_SECONDS == 0.0) { DAY_SECONDS } else { 1.0 };
+        self.scale.show(if self.scale == Scale::Times { (value / step).round() * step } else { value })
+    }
+
     pub fn code(&self, value: f64) -> StateCode {
         StateCode(self.cuts.partition_point(|&cut| cut < value) as u16)
     }
 
     /// A label for each bin that shows its range.
     pub fn labels(&self) -> Vec<String> {
-        let (Some(first), Some(last)) = (self.cuts.first(), self.cuts.last()) else {
+        let show = |&cut: &f64| if self.scale == Scale::Times { self.scale.show(cut) } else { cut.to_string() };
+        let cuts: Vec<String> = self.cuts.iter().map(show).collect();
+        let (Some(first), Some(last)) = (cuts.first(), cuts.last()) else {
             return vec!["any".to_owned()];
         };
-        let inner = self.cuts.windows(2).map(|pair| format!("({},{}]", pair[0], pair[1]));
+        let inner = cuts.windows(2).map(|pair| format!("({},{}]", pair[0], pair[1]));
         [format!("<={first}")].into_iter().chain(inner).chain([format!(">{last}")]).collect()
     }
 
@@ -61,7 +94,7 @@ impl Bins {
 pub struct Variable {
     pub name: String,
     pub states: Vec<String>,
-    /// Present if the first states are ranges of numbers.
+    /// Present if the first states are ranges of numbers or times.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bins: Option<Bins>,
     /// The state that stands for a missing cell, if there is one.
@@ -104,7 +137,7 @@ impl Variable {
         self.states.iter().enumerate().map(|(index, label)| (StateCode(index as u16), label.as_str()))
     }
 
-    pub(crate) fn check(&self) -> Result<(), SchemaError> {
+    pub fn check(&self) -> Result<(), SchemaError> {
         let variable = || self.name.clone();
         let states = self.states.len();
         if self.name.is_empty() {

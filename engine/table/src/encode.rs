@@ -1,41 +1,66 @@
 //! From a chunk's dictionary codes to a schema's state codes.
 
-use arcwright_schema::{Coded, Coder, Schema, StateCode, Variable, VariableId, unknown_name_hint};
-use foldhash::HashMap;
+use std::collections::BTreeMap;
 
-use crate::value::{Markers, Meaning};
-use crate::{Chunk, TableError, Value};
+use arcwright_schema::{Coded, Coder, Scale, Schema, StateCode, Variable, VariableId, unknown_name_hint};
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::value::{Cell, Markers, Meaning};
+use crate::{Chunk, Column, Notation, TableError};
+
+/// What it takes, besides a schema, to encode one table.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reading {
+    /// By column, but for those that are [`Notation::Plain`].
+    pub(crate) notations: BTreeMap<usize, Notation>,
+    /// Whether a value that is no state is a missing cell, rather than an error.
+    pub(crate) forgives_unknown: bool,
+}
+
+impl Reading {
+    pub fn notation(&self, column: usize) -> Notation {
+        self.notations.get(&column).copied().unwrap_or(Notation::Plain)
+    }
+}
 
 /// Encodes the chunks of one table under one schema.
 #[derive(Debug, Clone)]
 pub struct ChunkEncoder {
     markers: Markers,
+    reading: Reading,
     /// Each variable's column and lookup.
     variables: Vec<(usize, StateLookup)>,
 }
 
 impl ChunkEncoder {
     /// Matches every variable to one of the table's `columns` by name.
-    pub fn new(schema: &Schema, columns: &[String]) -> Result<Self, TableError> {
+    pub fn new(schema: &Schema, columns: &[String], reading: &Reading) -> Result<Self, TableError> {
         let names = ColumnNames::new(columns);
-        let variables = schema.ids().map(|id| Ok((names.require(&schema[id].name)?, StateLookup::new(schema, id))));
-        let variables = variables.collect::<Result<_, TableError>>()?;
-        Ok(Self { markers: Markers::new(schema.missing_markers()), variables })
+        let matched = |variable: &Variable| Ok((names.require(&variable.name)?, StateLookup::new(variable)));
+        let variables = schema.variables().iter().map(matched).collect::<Result<_, TableError>>()?;
+        Ok(Self { markers: Markers::new(schema.missing_markers()), reading: reading.clone(), variables })
     }
 
     /// Appends the variable's state code for each row. A missing cell is [`StateCode::MISSING`], even if the
-    /// variable has a missing state. A value that is no state is an error, and leaves `out` as it was.
+    /// variable has a missing state. An error leaves `out` as it was.
     pub fn encode(&self, chunk: &Chunk, variable: VariableId, out: &mut Vec<u16>) -> Result<(), TableError> {
-        let (column, lookup) = &self.variables[variable.index()];
-        let column = chunk.column(*column)?;
-        let mut states = Vec::with_capacity(column.entry_count());
-        for (value, _) in column.entries() {
-            let state = lookup.state(value, &self.markers);
-            states.push(state.ok_or_else(|| lookup.variable.unknown_state(&value.to_text()))?.0);
+        let (index, lookup) = &self.variables[variable.index()];
+        let column = chunk.column(*index)?;
+        let states = lookup.entry_states(column, &self.markers, self.reading.notation(*index));
+        if !self.reading.forgives_unknown
+            && let Some((value, _)) = states.iter().position(Option::is_none).and_then(|at| column.entries().nth(at))
+        {
+            return Err(lookup.variable.unknown_state(&value.to_text()).into());
         }
-        column.translate(|code| states.get(usize::from(code)).copied().unwrap_or(StateCode::MISSING.0), out);
+        row_states(column, &states, out);
         Ok(())
     }
+}
+
+/// Appends each row's state, given each entry's. No state is [`StateCode::MISSING`].
+pub(crate) fn row_states(column: Column, states: &[Option<StateCode>], out: &mut Vec<u16>) {
+    column.translate(|code| states.get(usize::from(code)).copied().flatten().unwrap_or(StateCode::MISSING).0, out);
 }
 
 #[derive(Debug, Clone)]
@@ -45,20 +70,36 @@ pub(crate) struct StateLookup {
 }
 
 impl StateLookup {
-    pub fn new(schema: &Schema, variable: VariableId) -> Self {
-        Self { variable: schema[variable].clone(), coder: schema.coder(variable) }
+    pub fn new(variable: &Variable) -> Self {
+        Self { variable: variable.clone(), coder: Coder::new(variable, &[]) }
+    }
+
+    pub fn scale(&self) -> Option<Scale> {
+        self.coder.scale()
+    }
+
+    /// [`Self::state`] of each of the column's entries.
+    pub fn entry_states(&self, column: Column, markers: &Markers, notation: Notation) -> Vec<Option<StateCode>> {
+        column.numbered().map(|(value, number, _)| self.state(markers.read(value, number, notation))).collect()
     }
 
     /// `None` if the value is neither a state nor missing.
-    pub fn state(&self, value: Value, markers: &Markers) -> Option<StateCode> {
-        match (markers.meaning(value), &self.variable.bins) {
-            (Meaning::Missing, _) => Some(StateCode::MISSING),
-            (Meaning::Number(number), Some(bins)) => Some(bins.code(number)),
-            _ => match self.coder.code(&value.to_text()) {
-                Coded::State(state) if Some(state) != self.variable.missing_state => Some(state),
-                Coded::State(_) | Coded::Missing => Some(StateCode::MISSING),
-                Coded::Unknown => None,
-            },
+    #[inline(always)]
+    pub fn state(&self, cell: Cell) -> Option<StateCode> {
+        match cell.meaning {
+            Meaning::Missing => Some(StateCode::MISSING),
+            Meaning::Scaled(scale, value) if Some(scale) == self.scale() => self.coder.code_value(value),
+            // Values that began as numbers, and were then joined by text, keep their labels.
+            Meaning::Scaled(scale, value) if cell.value.number() != Some(value) => self.labelled(&scale.show(value)),
+            _ => self.labelled(&cell.value.to_text()),
+        }
+    }
+
+    fn labelled(&self, label: &str) -> Option<StateCode> {
+        match self.coder.code(label) {
+            Coded::State(state) if Some(state) != self.variable.missing_state => Some(state),
+            Coded::State(_) | Coded::Missing => Some(StateCode::MISSING),
+            Coded::Unknown => None,
         }
     }
 }

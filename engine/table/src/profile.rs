@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::chunk::{Cursor, Dictionary};
+use crate::notation::Origin;
 use crate::{Chunk, TableError, Value};
 
 /// The distinct values that all columns together may keep.
@@ -15,12 +16,20 @@ pub struct Profile {
     columns: Vec<String>,
     rows: u64,
     counts: Vec<Option<ValueCounts>>,
-    notices: Vec<String>,
+    /// What reading the files had to report.
+    pub(crate) notices: Vec<String>,
+    pub(crate) origin: Origin,
 }
 
 impl Profile {
-    pub(crate) fn new(columns: Vec<String>, notices: Vec<String>) -> Self {
-        Self { counts: vec![Some(ValueCounts::default()); columns.len()], columns, rows: 0, notices }
+    pub(crate) fn new(columns: Vec<String>, origin: Origin) -> Self {
+        Self {
+            counts: vec![Some(ValueCounts::default()); columns.len()],
+            columns,
+            rows: 0,
+            notices: Vec::new(),
+            origin,
+        }
     }
 
     pub fn columns(&self) -> &[String] {
@@ -36,7 +45,8 @@ impl Profile {
         Some(self.counts.get(column)?.as_ref()?.iter())
     }
 
-    /// Little-endian: the rows, then lists of the notices, the columns, and each column's values and counts.
+    /// Little-endian: the rows, then lists of the notices, the columns, and each column's values and counts; then
+    /// the origin.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = self.rows.to_le_bytes().to_vec();
         for texts in [&self.notices, &self.columns] {
@@ -49,6 +59,7 @@ impl Profile {
                 bytes.extend(counts.iter().flat_map(|count| count.to_le_bytes()));
             }
         }
+        bytes.push(self.origin as u8);
         bytes
     }
 
@@ -68,26 +79,27 @@ impl Profile {
                 *slot = Some(ValueCounts { keys, counts });
             }
         }
-        Ok(Self { columns, rows, counts, notices })
+        let is_stated = |origin: &Origin| rest.0 == [*origin as u8];
+        let origin = [Origin::Semicolons, Origin::Typed].into_iter().find(is_stated).unwrap_or(Origin::Text);
+        Ok(Self { columns, rows, counts, notices, origin })
     }
 
-    /// What reading the files had to report.
-    pub(crate) fn notices(&self) -> &[String] {
-        &self.notices
-    }
-
-    pub(crate) fn add(&mut self, chunks: &[Chunk]) -> Result<(), TableError> {
+    /// With `weights`, a list for each chunk, a row counts for its weight, and a value of no weight is not seen.
+    pub(crate) fn add(&mut self, chunks: &[&Chunk], weights: Option<&[Vec<u32>]>) -> Result<(), TableError> {
         let limit = (ENTRY_BUDGET / self.columns.len()).clamp(32, 4096);
         self.rows += chunks.iter().map(|chunk| chunk.rows() as u64).sum::<u64>();
         self.counts.par_iter_mut().enumerate().with_min_len(64).try_for_each(|(index, slot)| {
-            for chunk in chunks {
+            for (position, chunk) in chunks.iter().enumerate() {
                 let Some(counts) = slot else { break };
                 let column = chunk.column(index)?;
-                let fits = column.entry_count() <= limit
-                    && column.entries().all(|(value, count)| {
-                        counts.add(value, count.into());
-                        counts.counts.len() <= limit && counts.keys.bytes().len() <= limit * BYTES_PER_ENTRY
-                    });
+                let sums = weights.map(|weights| column.weigh(&weights[position]));
+                let fits = column.entries().enumerate().all(|(entry, (value, count))| {
+                    match sums.as_ref().map_or(count.into(), |sums| sums[entry]) {
+                        0 => {}
+                        count => counts.add(value, count),
+                    }
+                    counts.counts.len() <= limit && counts.keys.bytes().len() <= limit * BYTES_PER_ENTRY
+                });
                 if !fits {
                     *slot = None;
                 }

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use arcwright_schema::{is_blank, is_missing_number, parse_number};
+use arcwright_schema::{DecimalMark, Scale, is_blank, is_missing_number, parse_number};
+
+use crate::Notation;
 
 /// An entry of a column's dictionary.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,11 +21,16 @@ impl<'a> Value<'a> {
         match self {
             Self::Null => "".into(),
             Self::Text(text) => text.into(),
-            // Beyond 2^53 a run of digits would be taken for a code.
-            Self::Number(number) if number != 0.0 && !(1e-9..9e15).contains(&number.abs()) => {
-                format!("{number:e}").into()
-            }
-            Self::Number(number) => (number + 0.0).to_string().into(),
+            Self::Number(number) => Scale::Numbers.show(number).into(),
+        }
+    }
+
+    /// The cell's value if it is a plain number.
+    pub(crate) fn number(self) -> Option<f64> {
+        match self {
+            Self::Null => None,
+            Self::Text(text) => parse_number(text),
+            Self::Number(number) => Some(number + 0.0).filter(|number| !number.is_nan()),
         }
     }
 }
@@ -31,14 +38,21 @@ impl<'a> Value<'a> {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Meaning<'a> {
     Missing,
-    /// Such as `NA`: missing if the column otherwise holds numbers.
+    /// Such as `NA`: missing if the column otherwise holds numbers or times.
     MissingNumber(&'a str),
-    Number(f64),
+    Scaled(Scale, f64),
     Text(&'a str),
 }
 
+/// A value, and what it means in its column.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Cell<'a> {
+    pub value: Value<'a>,
+    pub meaning: Meaning<'a>,
+}
+
 /// The user's markers of missing cells. One that is a number matches by value, so `-999` covers `-999.0`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Markers {
     texts: Vec<String>,
     numbers: Vec<f64>,
@@ -49,18 +63,33 @@ impl Markers {
         Self { texts: texts.to_vec(), numbers: texts.iter().filter_map(|text| parse_number(text)).collect() }
     }
 
-    pub fn meaning<'a>(&self, value: Value<'a>) -> Meaning<'a> {
-        let number = match value {
-            Value::Null => return Meaning::Missing,
-            Value::Number(number) => number + 0.0,
-            Value::Text(text) if self.texts.iter().any(|marker| marker == text) => return Meaning::Missing,
-            Value::Text(text) => match parse_number(text) {
-                Some(number) => number,
-                None if is_blank(text) => return Meaning::Missing,
-                None if is_missing_number(text) => return Meaning::MissingNumber(text),
-                None => return Meaning::Text(text),
-            },
+    /// `number` is [`Value::number`], which a chunk may have at hand.
+    #[inline(always)]
+    pub fn read<'a>(&self, value: Value<'a>, number: Option<f64>, notation: Notation) -> Cell<'a> {
+        let meaning = match (value, number) {
+            (Value::Text(text), _) if number.is_none() || notation == Notation::Numbers(DecimalMark::Comma) => {
+                self.text_meaning(text, notation)
+            }
+            (_, Some(number)) => self.number_meaning(number),
+            (_, None) => Meaning::Missing,
         };
-        if number.is_nan() || self.numbers.contains(&number) { Meaning::Missing } else { Meaning::Number(number) }
+        Cell { value, meaning }
+    }
+
+    #[inline(always)]
+    fn number_meaning(&self, number: f64) -> Meaning<'static> {
+        if self.numbers.contains(&number) { Meaning::Missing } else { Meaning::Scaled(Scale::Numbers, number) }
+    }
+
+    fn text_meaning<'a>(&self, text: &'a str, notation: Notation) -> Meaning<'a> {
+        if is_blank(text) || self.texts.iter().any(|marker| marker == text) {
+            return Meaning::Missing;
+        }
+        match notation.read(text) {
+            Some((Scale::Numbers, number)) => self.number_meaning(number),
+            Some((Scale::Times, time)) => Meaning::Scaled(Scale::Times, time),
+            None if is_missing_number(text) => Meaning::MissingNumber(text),
+            None => Meaning::Text(text),
+        }
     }
 }

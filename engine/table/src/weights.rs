@@ -1,11 +1,11 @@
 //! A column of row weights, in fixed point.
 
+use arcwright_schema::Scale;
 use serde::{Deserialize, Serialize};
 
-use crate::encode::ColumnNames;
 use crate::error::quoted;
 use crate::value::{Markers, Meaning};
-use crate::{Chunk, ChunkSource, Profile, TableError, Value};
+use crate::{Chunk, ChunkSource, Notation, Profile, Reading, TableError, Value};
 
 /// The heaviest row gets at most this many binary digits, and the lightest needs no more than the second figure.
 const MOST_DIGITS: i32 = 28;
@@ -30,19 +30,28 @@ struct Extremes {
 
 impl Weighting {
     /// Checks every weight. It reads the chunks only if the profile lacks the column, or to name a bad row.
-    pub fn new(profile: &Profile, chunks: &dyn ChunkSource, name: &str) -> Result<Self, TableError> {
+    pub(crate) fn new(
+        profile: &Profile,
+        chunks: &dyn ChunkSource,
+        column: usize,
+        reading: &Reading,
+    ) -> Result<Self, TableError> {
         let bad_option = |cause: String| TableError::BadOption { flag: "--weight", cause };
-        let column =
-            ColumnNames::new(profile.columns()).require(name).map_err(|error| bad_option(error.to_string()))?;
+        let name = &profile.columns()[column];
         let mut extremes = Extremes { lightest: f64::INFINITY, heaviest: 0.0, fraction_digits: 0 };
-        let is_profiled =
-            profile.value_counts(column).is_some_and(|mut counts| counts.all(|(value, _)| extremes.take(value)));
+        let is_profiled = profile
+            .value_counts(column)
+            .is_some_and(|mut counts| counts.all(|(value, _)| extremes.take(weight(value, reading.notation(column)))));
         let mut first_row = 1;
         for index in (0..chunks.chunk_count()).filter(|_| !is_profiled) {
             let chunk = chunks.chunk(index)?;
             let cells = chunk.column(column)?;
-            let faults: Vec<_> =
-                cells.entries().map(|(value, count)| (count > 0 && !extremes.take(value)).then_some(value)).collect();
+            let faults: Vec<_> = cells
+                .entries()
+                .map(|(value, count)| {
+                    (count > 0 && !extremes.take(weight(value, reading.notation(column)))).then_some(value)
+                })
+                .collect();
             let mut codes = Vec::new();
             cells.codes(&mut codes);
             if let Some((row, value)) =
@@ -67,9 +76,11 @@ impl Weighting {
     }
 
     /// Appends each row's weight in fixed point.
-    pub fn encode(&self, chunk: &Chunk, out: &mut Vec<u32>) -> Result<(), TableError> {
+    pub fn encode(&self, chunk: &Chunk, reading: &Reading, out: &mut Vec<u32>) -> Result<(), TableError> {
         let (cells, scale) = (chunk.column(self.column)?, f64::from(self.fraction_bits).exp2());
-        let fixed = |value| ((weight(value).unwrap_or(0.0) * scale).round() as u32).min((1 << MOST_DIGITS) - 1);
+        let notation = reading.notation(self.column);
+        let fixed =
+            |value| ((weight(value, notation).unwrap_or(0.0) * scale).round() as u32).min((1 << MOST_DIGITS) - 1);
         let weights: Vec<u32> = cells.entries().map(|(value, _)| fixed(value)).collect();
         let mut codes = Vec::new();
         cells.codes(&mut codes);
@@ -79,9 +90,9 @@ impl Weighting {
 }
 
 impl Extremes {
-    /// Whether the value is a weight.
-    fn take(&mut self, value: Value) -> bool {
-        let Some(weight) = weight(value) else { return false };
+    /// Whether there is a weight.
+    fn take(&mut self, weight: Option<f64>) -> bool {
+        let Some(weight) = weight else { return false };
         if weight > 0.0 {
             (self.lightest, self.heaviest) = (self.lightest.min(weight), self.heaviest.max(weight));
             while self.fraction_digits < 64 && (weight * f64::from(self.fraction_digits).exp2()).fract() != 0.0 {
@@ -92,9 +103,11 @@ impl Extremes {
     }
 }
 
-fn weight(value: Value) -> Option<f64> {
-    match Markers::new(&[]).meaning(value) {
-        Meaning::Number(number) => Some(number).filter(|number| (0.0..=GREATEST_WEIGHT).contains(number)),
+fn weight(value: Value, notation: Notation) -> Option<f64> {
+    match Markers::default().read(value, value.number(), notation).meaning {
+        Meaning::Scaled(Scale::Numbers, number) => {
+            Some(number).filter(|number| (0.0..=GREATEST_WEIGHT).contains(number))
+        }
         _ => None,
     }
 }

@@ -10,6 +10,7 @@ mod statistics;
 pub use instances::instance_summary;
 pub use options::algorithm;
 pub use reports::study_report;
+pub use schema::column_report;
 
 use crate::{Failure, Result};
 

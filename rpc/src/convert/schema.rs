@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use arcwright_proto::v1;
-use arcwright_schema::{Bins, Schema, StateCode, Variable, VariableId};
-use arcwright_table::{Chunk, Piece, PieceOutput, Weighting};
+use arcwright_schema::{Bins, DateOrder, DecimalMark, Scale, Schema, StateCode, Variable, VariableId};
+use arcwright_table::{Chunk, ColumnReport, NotationHints, Piece, PieceOutput, Treatment, Weighting};
 
-use super::{Wire, from_wire_all, malformed, to_wire_all};
+use super::{Wire, from_wire_all, known, malformed, to_wire_all};
 use crate::Result;
 use crate::worker::{ShardId, ShardSpec};
 
@@ -38,7 +38,7 @@ impl Wire for Variable {
     type Message = v1::Variable;
 
     fn to_wire(self) -> v1::Variable {
-        let bins = self.bins.map(|Bins { cuts, means }| v1::Bins { cuts, means });
+        let bins = self.bins.map(|Bins { cuts, means, scale }| v1::Bins { cuts, means, times: scale == Scale::Times });
         v1::Variable {
             name: self.name,
             states: self.states,
@@ -48,9 +48,63 @@ impl Wire for Variable {
     }
 
     fn from_wire(v1::Variable { name, states, bins, missing_state }: v1::Variable) -> Result<Self> {
-        let bins = bins.map(|v1::Bins { cuts, means }| Bins { cuts, means });
+        let bins = bins.map(|v1::Bins { cuts, means, times }| Bins {
+            cuts,
+            means,
+            scale: if times { Scale::Times } else { Scale::Numbers },
+        });
         Ok(Self { name, states, bins, missing_state: missing_state.map(Wire::from_wire).transpose()? })
     }
+}
+
+impl Wire for NotationHints {
+    /// A `DecimalMark` and a `DateOrder`.
+    type Message = (i32, i32);
+
+    fn to_wire(self) -> Self::Message {
+        let mark = match self.decimal {
+            None => v1::DecimalMark::Unspecified,
+            Some(DecimalMark::Point) => v1::DecimalMark::Point,
+            Some(DecimalMark::Comma) => v1::DecimalMark::Comma,
+        };
+        let order = match self.dates {
+            None => v1::DateOrder::Unspecified,
+            Some(DateOrder::DayFirst) => v1::DateOrder::DayFirst,
+            Some(DateOrder::MonthFirst) => v1::DateOrder::MonthFirst,
+        };
+        (mark.into(), order.into())
+    }
+
+    fn from_wire((mark, order): Self::Message) -> Result<Self> {
+        let decimal = match known("decimal mark", mark)? {
+            v1::DecimalMark::Unspecified => None,
+            v1::DecimalMark::Point => Some(DecimalMark::Point),
+            v1::DecimalMark::Comma => Some(DecimalMark::Comma),
+        };
+        let dates = match known("order of dates", order)? {
+            v1::DateOrder::Unspecified => None,
+            v1::DateOrder::DayFirst => Some(DateOrder::DayFirst),
+            v1::DateOrder::MonthFirst => Some(DateOrder::MonthFirst),
+        };
+        Ok(Self { decimal, dates })
+    }
+}
+
+pub fn column_report(ColumnReport { name, treatment, description, missing_share }: ColumnReport) -> v1::ColumnReport {
+    let treatment = match treatment {
+        Treatment::States => v1::Treatment::States,
+        Treatment::Quantiles => v1::Treatment::Quantiles,
+        Treatment::TargetCuts => v1::Treatment::TargetCuts,
+        Treatment::GivenCuts => v1::Treatment::GivenCuts,
+        Treatment::Pinned => v1::Treatment::Pinned,
+        Treatment::FromModel => v1::Treatment::FromModel,
+        Treatment::Id => v1::Treatment::Id,
+        Treatment::Empty => v1::Treatment::Empty,
+        Treatment::Ignored => v1::Treatment::Ignored,
+        Treatment::NotInSchema => v1::Treatment::NotInSchema,
+        Treatment::Weight => v1::Treatment::Weight,
+    };
+    v1::ColumnReport { name, treatment: treatment.into(), description, missing_share, variable: None }
 }
 
 impl Wire for ShardSpec {
@@ -67,6 +121,7 @@ impl Wire for ShardSpec {
             variables: to_wire_all(self.schema.variables().to_vec()),
             missing_markers: self.schema.missing_markers().to_vec(),
             bytes: self.bytes,
+            reading: serde_json::json!(self.reading).to_string(),
             weight_column: self.weighting.map(|it| it.column as u32),
             weight_fraction_bits: self.weighting.map_or(0, |it| it.fraction_bits),
         }
@@ -82,6 +137,7 @@ impl Wire for ShardSpec {
             rows: message.first_row..message.end_row,
             schema: Arc::new(schema),
             bytes: message.bytes,
+            reading: serde_json::from_str(&message.reading).map_err(malformed)?,
             weighting: message
                 .weight_column
                 .map(|it| Weighting { column: it as usize, fraction_bits: message.weight_fraction_bits }),

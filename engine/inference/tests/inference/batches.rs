@@ -1,7 +1,7 @@
 //! Predicting and imputing rows.
 
 use arcwright_inference::{CompiledModel, Imputation, Outcome, Rows, posterior_width};
-use arcwright_schema::{Bins, StateCode, Variable, VariableId};
+use arcwright_schema::{Bins, Scale, StateCode, Variable, VariableId};
 use fastrand::Rng;
 
 use crate::reference::*;
@@ -90,7 +90,7 @@ fn draws_are_joint_and_go_by_row_number() {
 
 #[test]
 fn a_binned_blank_gets_its_posterior_mean_and_missing_is_never_an_answer() {
-    let mut age = Variable::binned("age", Bins { cuts: vec![30.0], means: vec![20.0, 60.0] });
+    let mut age = Variable::binned("age", Bins { cuts: vec![30.0], means: vec![20.0, 60.0], scale: Scale::Numbers });
     age.add_missing_state();
     let table = vec![0.5, 0.5, 0.25, 0.75, 0.5, 0.5];
     let network = network(vec![(age, vec![], vec![0.1, 0.1, 0.8]), (variable(1, 2), vec![0], table)]);

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use arcwright_schema::{Bins, Schema, Variable, VariableId};
+use arcwright_schema::{Bins, Scale, Schema, Variable, VariableId};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -188,7 +188,8 @@ pub(super) fn write_variable(out: &mut Output, schema: &Schema, id: VariableId) 
     write_between(out, "      \"states\": [", &variable.states, "],\n")?;
     if let Some(bins) = &variable.bins {
         write_between(out, "      \"bins\": {\"cuts\": [", &bins.cuts, "], ")?;
-        write_between(out, "\"means\": [", &bins.means, "]},\n")?;
+        let end = if bins.scale == Scale::Times { "], \"scale\": \"times\"},\n" } else { "]},\n" };
+        write_between(out, "\"means\": [", &bins.means, end)?;
     }
     if let Some(state) = variable.missing_state {
         write_between(out, "      \"missing_state\": ", [variable.label(state)], ",\n")?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arcwright_model::{Dag, Format, Network, read_structure, write_network};
-use arcwright_schema::{Bins, Schema, Variable, VariableId};
+use arcwright_schema::{Bins, Scale, Schema, Variable, VariableId};
 use fastrand::Rng;
 
 /// The formats that keep a whole network.
@@ -44,7 +44,14 @@ pub fn random_variable(rng: &mut Rng, name: String) -> Variable {
     let mut variable = if rng.u8(..4) == 0 {
         let scale = 10f64.powi(rng.i32(-9..20));
         let cuts = (1..states).map(|index| (index as f64 - 2.5 + rng.f64() / 2.0) * scale).collect();
-        Variable::binned(name, Bins { cuts, means: (0..states).map(|_| rng.f64() * scale).collect() })
+        Variable::binned(
+            name,
+            Bins {
+                cuts,
+                means: (0..states).map(|_| rng.f64() * scale).collect(),
+                scale: if states % 2 == 0 && scale < 1e9 && scale > 1.0 { Scale::Times } else { Scale::Numbers },
+            },
+        )
     } else {
         Variable::labelled(name, random_texts(rng, states))
     };
@@ -96,7 +103,7 @@ pub fn network(nodes: Vec<(Variable, &[usize], &[f64])>) -> Network {
 
 /// `age -> income`, and a constant with no arcs.
 pub fn census() -> Network {
-    let mut age = Variable::binned("age", Bins { cuts: vec![28.0], means: vec![23.5, 44.0] });
+    let mut age = Variable::binned("age", Bins { cuts: vec![28.0], means: vec![23.5, 44.0], scale: Scale::Numbers });
     age.add_missing_state();
     network(vec![
         (age, &[], &[0.25, 0.7, 0.05]),

@@ -26,7 +26,8 @@ impl<'a> Aligned<'a> {
     fn new(name: &'a str, sides: [&'a Side; 2]) -> Result<Option<Self>, SchemaError> {
         let ids = [sides[0].schema().require(name)?, sides[1].schema().require(name)?];
         let variables = [0, 1].map(|side| &sides[side].schema()[ids[side]]);
-        let [first_cuts, second_cuts] = variables.map(|variable| variable.bins.as_ref().map(|bins| &bins.cuts));
+        let [first_cuts, second_cuts] =
+            variables.map(|variable| variable.bins.as_ref().map(|bins| (bins.scale, &bins.cuts)));
         let (mut labels, mut known) = (Vec::new(), HashMap::default());
         let mut position = |label: &'a String| {
             *known.entry(label).or_insert_with(|| {

@@ -2,7 +2,7 @@
 
 use arcwright_model::{ArcList, Structure};
 use arcwright_report::{Comparison, Verdict, compare};
-use arcwright_schema::{Bins, Variable};
+use arcwright_schema::{Bins, Scale, Variable};
 
 use crate::networks::{binary, network};
 
@@ -85,7 +85,7 @@ fn a_changed_row_is_found_once_there_are_rows_enough() {
 #[test]
 fn a_new_state_differs_but_other_bins_do_not() {
     let model = |cut, last| {
-        let age = Variable::binned("age", Bins { cuts: vec![cut], means: vec![1.0, 99.0] });
+        let age = Variable::binned("age", Bins { cuts: vec![cut], means: vec![1.0, 99.0], scale: Scale::Numbers });
         network(Some(1000), vec![(age, &[], EVEN), (Variable::labelled("car", ["van", last]), &[], EVEN)])
     };
     let found = compare(&model(30.0, "bus"), &model(31.0, "tram")).unwrap();

@@ -1,18 +1,25 @@
 //! One column of a chunk.
 //!
 //! Little-endian `u32`s: its kind, its number of entries, the null entry (or all ones), each entry's count, where
-//! each entry ends. Then the entries (UTF-8 or `f64`; null is empty), and the packed [`codes`].
+//! each entry ends. Then the entries (UTF-8 or `f64`; null is empty), for numerals an `f64` for each entry (NaN if it
+//! is no number), and the packed [`codes`].
+
+use arcwright_schema::parse_number;
 
 use super::{CUT_SHORT, Cursor, Dictionary, codes};
 use crate::{TableError, Value};
 
 const NO_NULL: u32 = u32::MAX;
+/// Up to this many entries, parsing them again in each pass costs next to nothing.
+const FEW_ENTRIES: usize = 256;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Kind {
     #[default]
     Text = 0,
     Numbers = 1,
+    /// Text that is mostly numbers, with their values.
+    Numerals = 2,
 }
 
 /// Gathers a column's cells. Every entry must be used by a row, and be of the column's kind or null.
@@ -37,13 +44,28 @@ impl ColumnBuilder {
         }
     }
 
+    /// Gives the text an entry of its own without looking for an equal one.
+    #[inline]
+    pub fn append(&mut self, text: &str) -> u16 {
+        self.dictionary.push(text.as_bytes()) as u16
+    }
+
     pub fn write(&self, kind: Kind, out: &mut Vec<u8>) {
         let entries = self.entry_count();
+        let has_many_texts = kind == Kind::Text && entries > FEW_ENTRIES;
+        let texts = has_many_texts.then(|| str::from_utf8(self.dictionary.bytes()).ok()).flatten();
+        let number = |index| parse_number(texts?.get(self.dictionary.range(index))?);
+        let has_numerals = has_many_texts && (0..16).filter_map(number).count() > 8;
+        let kind = if has_numerals { Kind::Numerals } else { kind };
         let header = [kind as u32, entries as u32, self.null.map_or(NO_NULL, u32::from)];
         for words in [&header, &codes::count(&self.codes, entries)[..], self.dictionary.ends()] {
             out.extend(words.iter().flat_map(|word| word.to_le_bytes()));
         }
         out.extend_from_slice(self.dictionary.bytes());
+        if has_numerals {
+            out.reserve(8 * entries);
+            (0..entries).for_each(|index| out.extend_from_slice(&number(index).unwrap_or(f64::NAN).to_le_bytes()));
+        }
         codes::pack(&self.codes, entries, out);
     }
 
@@ -61,7 +83,8 @@ impl ColumnBuilder {
     }
 }
 
-/// A view of one column of a chunk: its distinct values, and each row's position among them.
+/// A view of one column of a chunk: its values, and each row's position among them. Among thousands of different
+/// values, one may have several entries.
 #[derive(Debug, Clone, Copy)]
 pub struct Column<'a> {
     rows: usize,
@@ -69,6 +92,8 @@ pub struct Column<'a> {
     counts: &'a [[u8; 4]],
     ends: &'a [[u8; 4]],
     entries: Entries<'a>,
+    /// Empty unless the entries are numerals.
+    numbers: &'a [[u8; 8]],
     packed: &'a [u8],
 }
 
@@ -86,15 +111,16 @@ impl<'a> Column<'a> {
         let entries = rest.take(u32::from_le_bytes(*ends.last().ok_or(CUT_SHORT)?) as usize)?;
         let entries = match kind {
             _ if kind == Kind::Numbers as usize => Entries::Numbers(entries),
-            _ if kind == Kind::Text as usize => {
+            _ if kind == Kind::Text as usize || kind == Kind::Numerals as usize => {
                 Entries::Text(str::from_utf8(entries).map_err(|_| TableError::Damaged("a chunk's text is not UTF-8"))?)
             }
             _ => return Err(TableError::Damaged("a chunk's column is of an unknown kind")),
         };
+        let numbers = rest.words(if kind == Kind::Numerals as usize { entry_count } else { 0 })?;
         if entry_count > rows || rest.0.len() != codes::packed_bytes(rows, entry_count) {
             return Err(CUT_SHORT);
         }
-        Ok(Self { rows, null, counts, ends, entries, packed: rest.0 })
+        Ok(Self { rows, null, counts, ends, entries, numbers, packed: rest.0 })
     }
 
     /// The checks that take longer than parsing. `codes` is working space.
@@ -122,6 +148,24 @@ impl<'a> Column<'a> {
         self.counts.iter().enumerate().map(move |(index, &count)| {
             (column.entry(index).expect("a chunk is checked when it is made"), u32::from_le_bytes(count))
         })
+    }
+
+    /// [`Self::entries`], each with its [`Value::number`].
+    #[inline]
+    pub(crate) fn numbered(&self) -> impl ExactSizeIterator<Item = (Value<'a>, Option<f64>, u32)> + use<'a> {
+        let numbers = self.numbers;
+        self.entries().enumerate().map(move |(index, (value, count))| {
+            let stored = |&bytes| Some(f64::from_le_bytes(bytes)).filter(|number| !number.is_nan());
+            (value, numbers.get(index).map_or_else(|| value.number(), stored), count)
+        })
+    }
+
+    /// For each entry, the sum of its rows' weights.
+    pub(crate) fn weigh(&self, weights: &[u32]) -> Vec<u64> {
+        let (mut codes, mut sums) = (Vec::new(), vec![0; self.entry_count()]);
+        self.codes(&mut codes);
+        codes.iter().zip(weights).for_each(|(&code, &weight)| sums[usize::from(code)] += u64::from(weight));
+        sums
     }
 
     /// Appends each row's position in [`Self::entries`].

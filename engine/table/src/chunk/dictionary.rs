@@ -1,6 +1,7 @@
 //! Numbers distinct byte strings in the order of their first appearance.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -28,9 +29,13 @@ impl Dictionary {
         &self.ends
     }
 
+    /// Where an entry lies in [`Self::bytes`].
+    pub fn range(&self, index: usize) -> Range<usize> {
+        index.checked_sub(1).map_or(0, |before| self.ends[before]) as usize..self.ends[index] as usize
+    }
+
     pub fn get(&self, index: usize) -> &[u8] {
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.bytes[start as usize..self.ends[index] as usize]
+        &self.bytes[self.range(index)]
     }
 
     /// The entry's index, which is the old length if it is new.

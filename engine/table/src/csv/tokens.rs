@@ -15,6 +15,8 @@ const MAX_SLOTS: usize = 4096;
 /// Up to this many entries, it is worth seeking a hash under which none collide.
 const FEW_ENTRIES: usize = 128;
 const MAX_REHASHES: u32 = 24;
+/// A column with this many entries and hardly a repeat, such as one of measurements, gains nothing from lookups.
+const UNREPEATED_ENTRIES: usize = 1024;
 /// A tag that no token has, since none is so long.
 const EMPTY: u64 = u64::MAX;
 
@@ -69,6 +71,15 @@ impl FieldReader {
         self.column.codes.resize(first + rows.len(), 0);
         let mut scratch = String::new();
         let mut row = 0;
+        let entries = self.column.entry_count();
+        if entries >= UNREPEATED_ENTRIES && first - entries <= entries / 64 {
+            for (row, &first_token) in rows.iter().enumerate() {
+                let token = first_token as usize + field;
+                let text = cell::clean(window.bytes(token..token + 1), field, &mut scratch);
+                self.column.codes[first + row] = self.column.append(text.map_err(|fault| (row, fault))?);
+            }
+            return Ok(());
+        }
         loop {
             let (starts, codes) = (&window.starts[field..], &mut self.column.codes[first + row..]);
             row += match self.key_words {

@@ -12,6 +12,7 @@ use super::listing::ListedFile;
 use crate::chunk::ColumnBuilder;
 use crate::csv::{self, Dialect};
 use crate::error::{listed, quoted};
+use crate::notation::Origin;
 use crate::{Chunk, ColumnType, MAX_COLUMNS, ReadOptions, TableError, parquet};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,6 +135,14 @@ impl Part {
         }
         let layout = Layout { fields, constants, sources: (0..names.len()).collect() };
         Ok(Some((Self { path, name, stamp, format, layout }, names)))
+    }
+
+    pub fn origin(&self) -> Origin {
+        match &self.format {
+            Format::Parquet { .. } => Origin::Typed,
+            Format::Csv { dialect, .. } if dialect.delimiter == b';' => Origin::Semicolons,
+            Format::Csv { .. } => Origin::Text,
+        }
     }
 
     /// For each of the table's columns.

@@ -8,6 +8,7 @@ use super::listing::list;
 use super::part::{Format, Part, describe_repeat};
 use super::piece::Span;
 use crate::error::{listed, quoted};
+use crate::notation::Origin;
 use crate::{Chunk, ColumnType, Input, Piece, PieceOutput, Profile, ReadOptions, TableError};
 
 /// A table's files, with their columns matched.
@@ -88,6 +89,11 @@ impl Plan {
         Ok(agreed)
     }
 
+    pub(crate) fn origin(&self) -> Origin {
+        let origin = self.parts[0].origin();
+        if self.parts.iter().all(|part| part.origin() == origin) { origin } else { Origin::Text }
+    }
+
     pub fn total_bytes(&self) -> u64 {
         self.parts.iter().map(|part| part.stamp.length).sum()
     }
@@ -102,9 +108,10 @@ impl Plan {
         read: impl FnMut(&[Piece]) -> Result<Vec<PieceOutput>, E>,
         mut keep: impl FnMut(Chunk) -> Result<(), E>,
     ) -> Result<Profile, E> {
-        let mut profile = Profile::new(self.columns.clone(), self.notices.clone());
+        let mut profile = Profile::new(self.columns.clone(), self.origin());
+        profile.notices = self.notices.clone();
         self.read_in_order(batch, read, |chunks| {
-            profile.add(&chunks)?;
+            profile.add(&chunks.iter().collect::<Vec<_>>(), None)?;
             chunks.into_iter().try_for_each(&mut keep)
         })?;
         if profile.rows() == 0 {

@@ -2,49 +2,81 @@
 //!
 //! Cuts are sought in a histogram. Where one falls in a bucket of several values, another pass divides that bucket.
 
-use arcwright_schema::Bins;
+use arcwright_schema::{Bins, Scale};
 
 use super::histogram::{Bucket, Histogram};
 use super::passes::Table;
-use crate::value::Meaning;
-use crate::{TableError, Value};
+use crate::TableError;
+use crate::value::{Cell, Meaning};
 
-/// The bins of each column, given the histogram of its finite numbers. Infinities fall in the outer bins.
-pub fn find_bins(
-    table: &Table,
-    mut columns: Vec<(usize, Vec<Bucket>)>,
-    bins: usize,
-) -> Result<Vec<(usize, Bins)>, TableError> {
-    let finite = |value: Value| match table.markers.meaning(value) {
-        Meaning::Number(number) if number.is_finite() => Some(number),
+/// A column's finite values in buckets, none of which lies across a cut. Infinities fall in the outer bins.
+pub struct Divided {
+    pub column: usize,
+    pub scale: Scale,
+    pub cuts: Vec<f64>,
+    pub buckets: Vec<Bucket>,
+}
+
+#[inline(always)]
+fn finite(cell: Cell, wanted: Scale) -> Option<f64> {
+    match cell.meaning {
+        Meaning::Scaled(scale, value) if scale == wanted && value.is_finite() => Some(value),
         _ => None,
-    };
+    }
+}
+
+/// Replaces the columns' cuts.
+pub fn at_quantiles(table: &Table, mut columns: Vec<Divided>, bins: usize) -> Result<Vec<Divided>, TableError> {
     let mut settled = Vec::new();
     while !columns.is_empty() {
         let mut unsettled = Vec::new();
-        for (column, buckets) in columns {
-            let search = CutSearch::run(&buckets, bins);
+        for column in columns {
+            let search = CutSearch::run(&column.buckets, bins);
             if search.undivided.is_empty() {
-                settled.push((column, Means::new(search.cuts, &buckets)));
+                settled.push(Divided { cuts: search.cuts, ..column });
             } else {
-                unsettled.push((column, search.undivided, buckets));
+                unsettled.push((column, search.undivided));
             }
         }
-        let sharers = unsettled.iter().map(|(_, undivided, _)| undivided.len()).sum();
-        let division = |(column, undivided, buckets)| (column, Division::new(buckets, undivided, sharers));
+        let sharers = unsettled.iter().map(|(_, undivided)| undivided.len()).sum();
+        let division = |(Divided { column, scale, buckets, .. }, undivided)| {
+            (column, (scale, Division::new(buckets, undivided, sharers)))
+        };
         let mut divisions: Vec<_> = unsettled.into_iter().map(division).collect();
-        table.visit(&mut divisions, |division, value, count| {
-            finite(value).into_iter().for_each(|number| division.add(number, count));
+        table.visit(&mut divisions, |(scale, division), cell, count| {
+            finite(cell, *scale).into_iter().for_each(|number| division.add(number, count));
         })?;
-        columns = divisions
-            .into_iter()
-            .map(|(column, division)| Ok((column, division.finish()?)))
-            .collect::<Result<_, TableError>>()?;
+        let finish = |(column, (scale, division)): (_, (_, Division))| {
+            Ok(Divided { column, scale, cuts: Vec::new(), buckets: division.finish()? })
+        };
+        columns = divisions.into_iter().map(finish).collect::<Result<_, TableError>>()?;
     }
+    Ok(settled)
+}
 
-    let (summed, mut unsummed): (Vec<_>, Vec<_>) = settled.into_iter().partition(|(_, means)| means.is_summed);
-    table.visit(&mut unsummed, |means, value, count| {
-        finite(value).into_iter().for_each(|number| means.add(number, count));
+/// Finds one bucket for each bin that is not empty.
+pub fn at_given_cuts(table: &Table, columns: Vec<(usize, Bins)>) -> Result<Vec<Divided>, TableError> {
+    let start = |(column, bins): (usize, Bins)| (column, (vec![None::<Bucket>; bins.means.len()], bins));
+    let mut ranges: Vec<_> = columns.into_iter().map(start).collect();
+    table.visit(&mut ranges, |(buckets, bins), cell, count| {
+        let Some(number) = finite(cell, bins.scale) else { return };
+        let bucket = Bucket { low: number, high: number, count };
+        buckets[bins.code(number).index()].get_or_insert(Bucket { count: 0, ..bucket }).absorb(bucket);
+    })?;
+    let divided = ranges.into_iter().map(|(column, (buckets, Bins { scale, cuts, .. }))| Divided {
+        column,
+        scale,
+        cuts,
+        buckets: buckets.into_iter().flatten().collect(),
+    });
+    Ok(divided.collect())
+}
+
+pub fn with_means(table: &Table, columns: Vec<Divided>) -> Result<Vec<(usize, Bins)>, TableError> {
+    let means = columns.into_iter().map(|it| (it.column, Means::new(Bins::new(it.scale, it.cuts), &it.buckets)));
+    let (summed, mut unsummed): (Vec<_>, Vec<_>) = means.partition(|(_, means)| means.is_summed);
+    table.visit(&mut unsummed, |means, cell, count| {
+        finite(cell, means.bins.scale).into_iter().for_each(|number| means.add(number, count));
     })?;
     Ok(summed.into_iter().chain(unsummed).map(|(column, means)| (column, means.finish())).collect())
 }
@@ -153,14 +185,14 @@ impl Means {
     /// The fixed-point value of a bin's scale.
     const UNIT: f64 = (1u64 << 61) as f64;
 
-    fn new(cuts: Vec<f64>, buckets: &[Bucket]) -> Self {
-        let bins = Bins { cuts, means: Vec::new() };
-        let sums = buckets.chunk_by(|a, b| bins.code(a.low) == bins.code(b.low)).map(|members| {
+    fn new(bins: Bins, buckets: &[Bucket]) -> Self {
+        let mut sums = vec![(Bucket { low: 0.0, high: 0.0, count: 0 }, 1.0, 0); bins.means.len()];
+        for members in buckets.chunk_by(|a, b| bins.code(a.low) == bins.code(b.low)) {
             let bin = Bucket { low: members[0].low, high: members[members.len() - 1].high, count: total(members) };
             let exponent = bin.low.abs().max(bin.high.abs()).to_bits() & f64::INFINITY.to_bits();
-            (bin, f64::from_bits(exponent).max(f64::MIN_POSITIVE), 0)
-        });
-        let mut means = Self { sums: sums.collect(), bins, is_summed: buckets.iter().all(Bucket::is_one_value) };
+            sums[bins.code(bin.low).index()] = (bin, f64::from_bits(exponent).max(f64::MIN_POSITIVE), 0);
+        }
+        let mut means = Self { sums, bins, is_summed: buckets.iter().all(Bucket::is_one_value) };
         if means.is_summed {
             buckets.iter().for_each(|bucket| means.add(bucket.low, bucket.count));
         }
@@ -172,10 +204,10 @@ impl Means {
         *sum += i128::from((number / *scale * Self::UNIT) as i64) * i128::from(count);
     }
 
-    fn finish(self) -> Bins {
-        let means = self.sums.iter().map(|&(bin, scale, sum)| {
-            ((sum / i128::from(bin.count)) as f64 / Self::UNIT * scale).clamp(bin.low, bin.high)
-        });
-        Bins { means: means.collect(), ..self.bins }
+    fn finish(mut self) -> Bins {
+        for (mean, (bin, scale, sum)) in self.bins.means.iter_mut().zip(self.sums).filter(|(_, sum)| sum.0.count > 0) {
+            *mean = ((sum / i128::from(bin.count)) as f64 / Self::UNIT * scale).clamp(bin.low, bin.high);
+        }
+        self.bins
     }
 }

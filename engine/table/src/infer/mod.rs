@@ -1,58 +1,50 @@
 //! Decides what each column becomes. Nothing here depends on the order of the rows or on their chunks.
 
 mod bins;
+mod choice;
 mod histogram;
 mod ids;
 mod notices;
 mod passes;
+mod report;
 mod states;
 mod survey;
+mod target;
 
-use std::sync::Arc;
-
-use arcwright_schema::{Schema, Variable};
+use arcwright_schema::{Coder, Scale, Schema, Variable};
+pub use choice::SchemaOptions;
 pub use passes::ChunkSource;
+pub use report::{ColumnReport, Treatment};
 
-use self::histogram::{Bucket, Histogram};
+use self::bins::Divided;
+use self::choice::Choice;
+use self::histogram::Histogram;
 use self::ids::ValueSample;
 use self::notices::{Notices, Topic};
 use self::passes::Table;
 use self::states::Labels;
 use self::survey::Survey;
-use crate::encode::ColumnNames;
+use crate::notation::{self, Clues};
 use crate::value::{Markers, Meaning};
-use crate::{Profile, TableError};
+use crate::{Profile, Reading, TableError, Weighting};
 
 /// A column with more distinct values than this is binned if it holds numbers, and may be an id.
 const FEW_VALUES: usize = 20;
 const DEFAULT_BINS: usize = 5;
 const MAX_BINS: usize = 1000;
 
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct SchemaOptions {
-    /// The only columns to use, if there are any. They keep the table's order.
-    pub columns: Vec<String>,
-    pub ignore: Vec<String>,
-    /// Columns whose values are their states, however many.
-    pub categorical: Vec<String>,
-    /// Bins no column.
-    pub all_categorical: bool,
-    pub bins: Option<usize>,
-    pub missing_markers: Vec<String>,
-    /// Gives a missing state to each column that has missing cells.
-    pub missing_state: bool,
-    /// Variables whose states and cuts are reused by the columns of the same names.
-    pub source: Option<Arc<Schema>>,
-    /// Columns that are kept even if they are ids or empty.
-    pub required: Vec<String>,
-}
-
 #[derive(Debug, Clone, PartialEq)]
 pub struct Inferred {
     pub schema: Schema,
+    pub reading: Reading,
+    pub weighting: Option<Weighting>,
+    /// One for each of the table's columns.
+    pub columns: Vec<ColumnReport>,
     pub notices: Vec<String>,
     /// Whether any variable has a missing cell.
     pub has_missing: bool,
+    /// The variables in which some values are no state and count as missing, each with the least such value.
+    pub unknown: Vec<(String, String)>,
 }
 
 /// Reads `chunks` only for columns with too many values for the profile, in a few passes that they all share.
@@ -71,71 +63,59 @@ pub fn infer_schema(
             markers.push(marker);
         }
     }
-    let table = Table { profile, chunks, markers: Markers::new(&markers) };
-    let columns = choose_columns(profile.columns(), options)?;
-    let mut inference = Inference { table: &table, options, columns, notices: Notices::default() };
+    let mut notices = Notices::default();
+    let choices = choice::choose(profile.columns(), options, &mut notices)?;
+    let (reading, weighting) = (Reading::default(), None);
+    let mut rows = Table { profile, chunks, markers: Markers::new(&markers), reading, weighting };
+    rows.reading = find_notations(&rows, &choices, options)?;
+
+    let weight_column = choices.iter().position(|choice| choice.is_weight);
+    let weighting = weight_column.map(|column| Weighting::new(profile, chunks, column, &rows.reading)).transpose()?;
+    let weighted = Table { weighting, ..rows.clone() };
+    let weighted_profile = weighting.map(|_| weighted.new_profile()).transpose()?;
+    let table = Table { profile: weighted_profile.as_ref().unwrap_or(profile), ..weighted };
+
+    let outcome = |choice: &Choice| Outcome::new(choice.left_out.unwrap_or(Treatment::States));
+    let outcomes = choices.iter().map(outcome).collect();
+    let mut inference = Inference { table: &table, choices: &choices, outcomes, notices, unknown: Vec::new() };
     let surveys = inference.survey()?;
-    let surveys = inference.reuse_source(surveys)?;
-    let surveys = inference.leave_out_ids(surveys)?;
-    let surveys = inference.bin_numbers(surveys, bins)?;
+    let surveys = inference.fit_given(surveys)?;
+    // Whole weights say how often a row occurs. Fractions don't.
+    let surveys = inference.leave_out_ids(surveys, if table.rows_of(1) == 1.0 { &table } else { &rows })?;
+    let (surveys, binned) = set_aside_binned(surveys);
     inference.gather_states(surveys)?;
-
-    let notices: Vec<String> = profile.notices().iter().cloned().chain(inference.notices.lines()).collect();
-    let has_missing = inference.columns.iter().any(|column| column.variable.is_some() && column.has_missing);
-    let variables = inference.columns.into_iter().filter_map(|column| {
-        let mut variable = column.variable?;
-        if (options.missing_state && column.has_missing) || variable.states.is_empty() {
-            variable.add_missing_state();
-        }
-        Some(variable)
-    });
-    let schema = Schema::new(variables.collect())?.with_missing_markers(markers);
-    if schema.is_empty() {
-        return Err(TableError::NoColumns(notices.join("; ")));
-    }
-    Ok(Inferred { schema, notices, has_missing })
+    let target = profile.columns().iter().position(|name| Some(name) == options.target.as_ref());
+    inference.bin(binned, bins, target)?;
+    inference.finish(profile, markers, options.missing_state)
 }
 
-/// What the options say about a column, and what has been made of it.
-#[derive(Clone, Default)]
-struct ColumnState {
-    is_used: bool,
-    /// Asked for by name, so never left out.
-    is_named: bool,
-    is_categorical: bool,
-    has_missing: bool,
+fn find_notations(table: &Table, choices: &[Choice], options: &SchemaOptions) -> Result<Reading, TableError> {
+    let clues = |(column, choice): (usize, &Choice)| {
+        let expected = match (choice.left_out, &choice.given) {
+            _ if choice.is_weight => Some(Scale::Numbers),
+            (None, Some(given)) => Some(Coder::new(&given.variable, &[]).scale()?),
+            (None, None) if !choice.keeps_spelling => None,
+            _ => return None,
+        };
+        Some((column, Clues::new(expected)))
+    };
+    let mut clues: Vec<_> = choices.iter().enumerate().filter_map(clues).collect();
+    table.visit(&mut clues, |clues, cell, _| clues.add(cell))?;
+    notation::settle(&clues, table.profile.columns(), table.profile.origin, options.hints)
+}
+
+/// What has been made of a column.
+struct Outcome {
+    treatment: Treatment,
     variable: Option<Variable>,
+    cells: u64,
+    missing: u64,
 }
 
-fn choose_columns(columns: &[String], options: &SchemaOptions) -> Result<Vec<ColumnState>, TableError> {
-    let names = ColumnNames::new(columns);
-    let find = |flag, name: &str| {
-        names.require(name).map_err(|error| TableError::BadOption { flag, cause: error.to_string() })
-    };
-    let initial = ColumnState {
-        is_used: options.columns.is_empty(),
-        is_named: !options.columns.is_empty(),
-        is_categorical: options.all_categorical,
-        ..ColumnState::default()
-    };
-    let mut states = vec![initial; columns.len()];
-    for name in &options.columns {
-        states[find("--columns", name)?].is_used = true;
+impl Outcome {
+    fn new(treatment: Treatment) -> Self {
+        Self { treatment, variable: None, cells: 0, missing: 0 }
     }
-    for name in &options.ignore {
-        states[find("--ignore", name)?].is_used = false;
-    }
-    for name in &options.categorical {
-        let state = &mut states[find("--categorical", name)?];
-        (state.is_categorical, state.is_named) = (true, true);
-    }
-    for name in &options.required {
-        states[names.require(name)?].is_named = true;
-    }
-    if !states.iter().any(|state| state.is_used) {
-        return Err(TableError::BadOption { flag: "--ignore", cause: "no column is left".to_owned() });
-    }
-    Ok(states)
 }
 
 /// The columns that are still undecided.
@@ -144,125 +124,175 @@ type Surveys<'a> = Vec<(usize, Survey<'a>)>;
 /// Each step settles some columns and hands on the others.
 struct Inference<'a> {
     table: &'a Table<'a>,
-    options: &'a SchemaOptions,
-    columns: Vec<ColumnState>,
+    choices: &'a [Choice],
+    outcomes: Vec<Outcome>,
     notices: Notices,
+    unknown: Vec<(String, String)>,
 }
 
 impl<'a> Inference<'a> {
-    fn source_variable(&self, column: usize) -> Option<&'a Variable> {
-        let source = self.options.source.as_deref()?;
-        Some(&source[source.id(self.table.name(column))?])
-    }
-
     /// Looks at every column in use, and leaves out the empty ones.
     fn survey(&mut self) -> Result<Surveys<'a>, TableError> {
         let table = self.table;
-        let used: Vec<usize> = (0..self.columns.len()).filter(|&column| self.columns[column].is_used).collect();
+        let used: Vec<_> = (0..self.choices.len()).filter(|&column| self.choices[column].left_out.is_none()).collect();
         let unprofiled = used.iter().filter(|&&column| table.profile.value_counts(column).is_none()).count();
         let survey = |&column: &usize| {
-            let may_be_binned = !self.columns[column].is_categorical
-                && self.source_variable(column).is_none()
-                && !self.has_few_values(column);
+            let choice = &self.choices[column];
+            let may_be_binned = !choice.is_categorical && choice.given.is_none() && !table.has_few_values(column);
             (column, Survey::new(table.name(column), may_be_binned.then(|| Histogram::new(unprofiled.max(1)))))
         };
         let mut surveys: Surveys = used.iter().map(survey).collect();
-        table.visit(&mut surveys, |survey, value, count| survey.add(value, count, &table.markers))?;
+        table.visit(&mut surveys, |survey, cell, count| survey.add(cell.meaning, count))?;
 
         let like_data: Vec<_> = surveys.iter().filter(|(_, survey)| survey.is_named_like_data()).collect();
         if 2 * like_data.len() >= surveys.len() {
             like_data.iter().for_each(|(column, _)| self.notices.add(Topic::NamedLikeData, table.name(*column)));
         }
         surveys.retain(|(column, survey)| {
-            self.columns[*column].has_missing = survey.has_missing();
-            let is_left_out = survey.is_empty() && !self.columns[*column].is_named;
-            if is_left_out {
-                self.notices.add(Topic::Empty, table.name(*column));
+            let outcome = &mut self.outcomes[*column];
+            (outcome.cells, outcome.missing) = (survey.cells(), survey.missing_cells());
+            if survey.is_empty() && !self.choices[*column].is_named {
+                outcome.treatment = Treatment::Empty;
             }
-            !is_left_out
+            outcome.treatment != Treatment::Empty
         });
         Ok(surveys)
     }
 
-    fn has_few_values(&self, column: usize) -> bool {
-        self.table.profile.value_counts(column).is_some_and(|values| values.len() <= FEW_VALUES)
-    }
-
-    fn reuse_source(&mut self, mut surveys: Surveys<'a>) -> Result<Surveys<'a>, TableError> {
-        let mut reused = Vec::new();
-        surveys.retain(|(column, survey)| {
-            let variable = self.source_variable(*column);
-            reused.extend(variable.map(|variable| (*column, variable, survey.is_numeric())));
-            variable.is_none()
-        });
-        for (column, reuse) in states::reuse_variables(self.table, reused, &mut self.notices)? {
-            self.columns[column].has_missing = reuse.has_missing;
-            self.columns[column].variable = Some(reuse.variable);
+    /// Settles the columns whose variables come from a model, a schema or the user's cuts.
+    fn fit_given(&mut self, surveys: Surveys<'a>) -> Result<Surveys<'a>, TableError> {
+        let (given, others): (Vec<_>, _) = surveys.into_iter().partition(|it| self.choices[it.0].given.is_some());
+        let given = given.iter().map(|(column, survey)| (*column, &self.choices[*column], survey.scale()));
+        let mut meanless = Vec::new();
+        for (column, fit) in states::fit_variables(self.table, given, &mut self.notices)? {
+            self.unknown.extend(fit.unknown_example.map(|value| (fit.variable.name.clone(), value)));
+            meanless
+                .extend(fit.variable.bins.clone().filter(|_| fit.by != Treatment::FromModel).map(|it| (column, it)));
+            let outcome = &mut self.outcomes[column];
+            (outcome.treatment, outcome.missing, outcome.variable) = (fit.by, fit.missing, Some(fit.variable));
         }
-        Ok(surveys)
+        for (column, bins) in bins::with_means(self.table, bins::at_given_cuts(self.table, meanless)?)? {
+            if let Some(variable) = &mut self.outcomes[column].variable {
+                variable.bins = Some(bins);
+            }
+        }
+        Ok(others)
     }
 
     /// Also reports the doubts about columns of text, which may be why one looks like an id.
-    fn leave_out_ids(&mut self, mut surveys: Surveys<'a>) -> Result<Surveys<'a>, TableError> {
-        let table = self.table;
+    fn leave_out_ids(&mut self, mut surveys: Surveys<'a>, table: &Table) -> Result<Surveys<'a>, TableError> {
         let suspects = surveys.iter().filter(|(column, survey)| {
-            let may_be_id = !survey.is_numeric() || (!survey.has_fractions && ids::is_id_name(table.name(*column)));
-            may_be_id && !self.has_few_values(*column)
+            let is_serial =
+                |scale| scale == Scale::Numbers && !survey.has_fractions && ids::is_id_name(table.name(*column));
+            survey.scale().is_none_or(is_serial) && !self.table.has_few_values(*column)
         });
         let suspects: Vec<usize> = suspects.map(|(column, _)| *column).collect();
         let mut samples: Vec<_> = suspects.iter().map(|&column| (column, ValueSample::new(suspects.len()))).collect();
-        table.visit(&mut samples, |sample, value, count| {
-            if !matches!(table.markers.meaning(value), Meaning::Missing) {
-                sample.add(&value.to_text(), count);
+        table.visit(&mut samples, |sample, cell, count| {
+            if !matches!(cell.meaning, Meaning::Missing) {
+                sample.add(&cell.value.to_text(), count);
             }
         })?;
         surveys.retain(|(column, survey)| {
             let sample = suspects.binary_search(column).ok().map(|index| &samples[index].1);
-            let is_id =
-                sample.is_some_and(if survey.is_numeric() { ValueSample::is_unique } else { ValueSample::is_id });
-            if !survey.is_numeric() {
+            let is_text = survey.scale().is_none();
+            let is_id = sample.is_some_and(if is_text { ValueSample::is_id } else { ValueSample::is_unique });
+            if is_text && !self.choices[*column].keeps_spelling {
                 survey.report_text(sample.is_some_and(ValueSample::has_many_values), &mut self.notices);
+            } else if is_text {
+                survey.report_marker(&mut self.notices);
             }
-            let is_left_out = is_id && !self.columns[*column].is_named;
+            let is_left_out = is_id && !self.choices[*column].is_named;
             if is_left_out {
-                self.notices.add(Topic::Id, table.name(*column));
+                self.outcomes[*column].treatment = Treatment::Id;
             }
             !is_left_out
         });
-        Ok(surveys)
-    }
-
-    fn bin_numbers(&mut self, mut surveys: Surveys<'a>, bins: usize) -> Result<Surveys<'a>, TableError> {
-        let mut binned: Vec<(usize, Vec<Bucket>)> = Vec::new();
-        surveys.retain_mut(|(column, survey)| {
-            let buckets = survey.histogram.take().map_or_else(Vec::new, Histogram::finish);
-            let has_many_values =
-                buckets.len() + survey.infinities.iter().filter(|&&occurs| occurs).count() > FEW_VALUES;
-            if has_many_values {
-                self.notices.add(Topic::Binned, self.table.name(*column));
-                binned.push((*column, buckets));
-            }
-            !has_many_values
-        });
-        for (column, bins) in bins::find_bins(self.table, binned, bins)? {
-            self.columns[column].variable = Some(Variable::binned(self.table.name(column), bins));
-        }
         Ok(surveys)
     }
 
     fn gather_states(&mut self, surveys: Surveys) -> Result<(), TableError> {
         let table = self.table;
-        let mut labels: Vec<_> =
-            surveys.iter().map(|(column, survey)| (*column, Labels::new(survey.is_numeric()))).collect();
-        table.visit(&mut labels, |labels, value, _| labels.add(value, &table.markers))?;
+        let start = |(column, survey): &(usize, Survey)| {
+            (*column, Labels::new(survey.scale(), self.choices[*column].merges_case))
+        };
+        let mut labels: Vec<_> = surveys.iter().map(start).collect();
+        table.visit(&mut labels, |labels, cell, count| labels.add(cell, count))?;
         for (column, labels) in labels {
             let name = table.name(column);
             let states = labels.sorted(name)?;
-            if let Some(variants) = states::look_alikes(&states) {
-                self.notices.add_pair(Topic::LookAlikes, name, variants);
-            }
-            self.columns[column].variable = Some(Variable::labelled(name, states));
+            states::report_look_alikes(name, &states, &mut self.notices);
+            self.outcomes[column].variable = Some(Variable::labelled(name, states));
         }
         Ok(())
     }
+
+    fn bin(&mut self, columns: Vec<Divided>, bins: usize, target: Option<usize>) -> Result<(), TableError> {
+        let (own, mut others): (Vec<_>, Vec<_>) = columns.into_iter().partition(|it| Some(it.column) == target);
+        self.keep_binned(bins::at_quantiles(self.table, own, bins)?, Treatment::Quantiles)?;
+        let target = target.and_then(|column| Some((column, self.outcomes[column].variable.as_ref()?)));
+        if let Some(target) = target.filter(|(_, it)| (2..=target::MOST_TARGET_STATES).contains(&it.state_count())) {
+            others = bins::at_quantiles(self.table, others, target::FINE_BINS)?;
+            let candidates: Vec<_> = others.iter().map(|it| (it.column, &it.cuts[..])).collect();
+            let chosen = target::choose_cuts(self.table, target, &candidates, bins)?;
+            others.iter_mut().zip(chosen).for_each(|(column, cuts)| column.cuts = cuts);
+            let telling = others.extract_if(.., |column| !column.cuts.is_empty()).collect();
+            self.keep_binned(telling, Treatment::TargetCuts)?;
+        }
+        self.keep_binned(bins::at_quantiles(self.table, others, bins)?, Treatment::Quantiles)
+    }
+
+    fn keep_binned(&mut self, columns: Vec<Divided>, treatment: Treatment) -> Result<(), TableError> {
+        for (column, bins) in bins::with_means(self.table, columns)? {
+            let outcome = &mut self.outcomes[column];
+            (outcome.treatment, outcome.variable) = (treatment, Some(Variable::binned(self.table.name(column), bins)));
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, profile: &Profile, markers: Vec<String>, adds_state: bool) -> Result<Inferred, TableError> {
+        let (mut variables, mut columns, mut has_missing) = (Vec::new(), Vec::new(), false);
+        let mut reading = self.table.reading.clone();
+        for (column, Outcome { treatment, mut variable, cells, missing }) in self.outcomes.into_iter().enumerate() {
+            let name = self.table.name(column).to_owned();
+            self.notices.add_treatment(treatment, &name);
+            if let Some(variable) = &mut variable {
+                has_missing |= missing > 0;
+                if (adds_state && missing > 0) || variable.states.is_empty() {
+                    variable.add_missing_state();
+                }
+            } else if treatment != Treatment::Weight {
+                reading.notations.remove(&column);
+            }
+            let description = report::describe(treatment, variable.as_ref(), reading.notation(column));
+            columns.push(ColumnReport {
+                name,
+                treatment,
+                description,
+                missing_share: missing as f64 / cells.max(1) as f64,
+            });
+            variables.extend(variable);
+        }
+        let of_notations = reading.notices(profile.columns());
+        let notices: Vec<_> = profile.notices.iter().cloned().chain(of_notations).chain(self.notices.lines()).collect();
+        if variables.is_empty() {
+            return Err(TableError::NoColumns(notices.join("; ")));
+        }
+        let (schema, weighting) = (Schema::new(variables)?.with_missing_markers(markers), self.table.weighting);
+        // A row of no weight may hold any value.
+        reading.forgives_unknown = !self.unknown.is_empty() || weighting.is_some();
+        Ok(Inferred { schema, reading, weighting, columns, notices, has_missing, unknown: self.unknown })
+    }
+}
+
+fn set_aside_binned(mut surveys: Surveys) -> (Surveys, Vec<Divided>) {
+    let mut binned = Vec::new();
+    surveys.retain_mut(|(column, survey)| {
+        let buckets = survey.histogram.take().map_or_else(Vec::new, Histogram::finish);
+        let has_many_values = buckets.len() + survey.infinities.iter().filter(|&&occurs| occurs).count() > FEW_VALUES;
+        let scale = survey.scale().filter(|_| has_many_values);
+        binned.extend(scale.map(|scale| Divided { column: *column, scale, cuts: Vec::new(), buckets }));
+        scale.is_none()
+    });
+    (surveys, binned)
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::value::Markers;
-use crate::{Chunk, Profile, TableError, Value};
+use super::FEW_VALUES;
+use crate::value::{Cell, Markers};
+use crate::{Chunk, Profile, Reading, TableError, Weighting};
 
 /// A table's chunks, in memory or on disk.
 pub trait ChunkSource: Sync {
@@ -27,10 +28,14 @@ impl ChunkSource for Vec<Arc<Chunk>> {
 /// How many chunks are in memory at once.
 const LOADED_CHUNKS: usize = 4;
 
+#[derive(Clone)]
 pub struct Table<'a> {
+    /// Under a weighting, its counts are weights.
     pub profile: &'a Profile,
     pub chunks: &'a dyn ChunkSource,
     pub markers: Markers,
+    pub reading: Reading,
+    pub weighting: Option<Weighting>,
 }
 
 impl Table<'_> {
@@ -38,37 +43,75 @@ impl Table<'_> {
         &self.profile.columns()[column]
     }
 
-    /// Shows each `(column, visitor)` its column's values and counts. A value may come more than once.
+    pub fn has_few_values(&self, column: usize) -> bool {
+        self.profile.value_counts(column).is_some_and(|values| values.len() <= FEW_VALUES)
+    }
+
+    /// The rows that a count stands for.
+    pub fn rows_of(&self, count: u64) -> f64 {
+        count as f64 / f64::from(self.weighting.map_or(0, |weighting| weighting.fraction_bits)).exp2()
+    }
+
+    /// Counts the values again, by the table's weights.
+    pub fn new_profile(&self) -> Result<Profile, TableError> {
+        let mut profile = Profile::new(self.profile.columns().to_vec(), self.profile.origin);
+        self.scan(|chunks, weights| profile.add(chunks, weights))?;
+        Ok(profile)
+    }
+
+    /// Shows each `(column, visitor)` its column's cells and their counts, none of which is 0. A value may come more
+    /// than once.
     pub fn visit<V: Send>(
         &self,
         visitors: &mut [(usize, V)],
-        visit: impl Fn(&mut V, Value, u64) + Sync,
+        visit: impl Fn(&mut V, Cell, u64) + Sync,
     ) -> Result<(), TableError> {
         visitors.par_iter_mut().with_min_len(128).for_each(|(column, visitor)| {
-            self.profile
-                .value_counts(*column)
-                .into_iter()
-                .flatten()
-                .for_each(|(value, count)| visit(visitor, value, count));
+            let notation = self.reading.notation(*column);
+            for (value, count) in self.profile.value_counts(*column).into_iter().flatten() {
+                visit(visitor, self.markers.read(value, value.number(), notation), count);
+            }
         });
         let mut unprofiled: Vec<_> =
             visitors.iter_mut().filter(|(column, _)| self.profile.value_counts(*column).is_none()).collect();
         if unprofiled.is_empty() {
             return Ok(());
         }
-        let count = self.chunks.chunk_count();
-        let mut rows = 0;
+        self.scan(|chunks, weights| {
+            unprofiled.par_iter_mut().try_for_each(|(column, visitor)| {
+                let notation = self.reading.notation(*column);
+                for (position, chunk) in chunks.iter().enumerate() {
+                    let cells = chunk.column(*column)?;
+                    let sums = weights.map(|weights| cells.weigh(&weights[position]));
+                    for (entry, (value, number, count)) in cells.numbered().enumerate() {
+                        let count = sums.as_ref().map_or(count.into(), |sums| sums[entry]);
+                        if count > 0 {
+                            visit(visitor, self.markers.read(value, number, notation), count);
+                        }
+                    }
+                }
+                Ok(())
+            })
+        })
+    }
+
+    /// Gives `take` all the chunks, a few at a time, with their rows' weights if there are any.
+    pub fn scan(
+        &self,
+        mut take: impl FnMut(&[&Chunk], Option<&[Vec<u32>]>) -> Result<(), TableError>,
+    ) -> Result<(), TableError> {
+        let load = |index| {
+            let (chunk, mut weights) = (self.chunks.chunk(index)?, Vec::new());
+            self.weighting.map(|weighting| weighting.encode(&chunk, &self.reading, &mut weights)).transpose()?;
+            Ok((chunk, weights))
+        };
+        let (count, mut rows) = (self.chunks.chunk_count(), 0);
         for first in (0..count).step_by(LOADED_CHUNKS) {
             let indices = first..count.min(first + LOADED_CHUNKS);
-            let chunks: Vec<_> =
-                indices.into_par_iter().map(|index| self.chunks.chunk(index)).collect::<Result<_, _>>()?;
+            let (chunks, weights): (Vec<_>, Vec<_>) =
+                indices.into_par_iter().map(load).collect::<Result<_, TableError>>()?;
             rows += chunks.iter().map(|chunk| chunk.rows() as u64).sum::<u64>();
-            unprofiled.par_iter_mut().try_for_each(|(column, visitor)| {
-                for chunk in &chunks {
-                    chunk.column(*column)?.entries().for_each(|(value, count)| visit(visitor, value, count.into()));
-                }
-                Ok::<_, TableError>(())
-            })?;
+            take(&chunks.iter().map(Arc::as_ref).collect::<Vec<_>>(), self.weighting.map(|_| &weights[..]))?;
         }
         if rows == self.profile.rows() { Ok(()) } else { Err(TableError::Damaged("the chunks are not the profile's")) }
     }

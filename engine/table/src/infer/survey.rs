@@ -1,11 +1,10 @@
 //! The first look at a column: what kinds of cell it holds.
 
-use arcwright_schema::parse_number;
+use arcwright_schema::{Scale, parse_number};
 
 use super::histogram::Histogram;
 use super::notices::{Notices, Topic};
-use crate::Value;
-use crate::value::{Markers, Meaning};
+use crate::value::Meaning;
 
 const TOTAL_LABELS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 
@@ -37,11 +36,13 @@ pub struct Survey<'a> {
     pub has_fractions: bool,
     holds_own_name: bool,
     missing: u64,
+    /// Numbers or times, as `scale` says.
     numbers: u64,
+    scale: Scale,
     missing_numbers: Tally,
     /// Digits alone that are no number, such as `007`.
     codes: u64,
-    /// Digits and punctuation, such as `1,5`, `12%` or a date.
+    /// Digits and punctuation, such as `12%`, or a number and its unit.
     formatted: Tally,
     words: Tally,
     totals: Tally,
@@ -57,6 +58,7 @@ impl<'a> Survey<'a> {
             holds_own_name: false,
             missing: 0,
             numbers: 0,
+            scale: Scale::Numbers,
             missing_numbers: Tally::default(),
             codes: 0,
             formatted: Tally::default(),
@@ -65,11 +67,13 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub fn add(&mut self, value: Value, count: u64, markers: &Markers) {
-        match markers.meaning(value) {
+    #[inline]
+    pub fn add(&mut self, meaning: Meaning, count: u64) {
+        match meaning {
             Meaning::Missing => self.missing += count,
             Meaning::MissingNumber(text) => self.missing_numbers.add(text, count),
-            Meaning::Number(number) => {
+            Meaning::Scaled(scale, number) => {
+                self.scale = scale;
                 self.numbers += count;
                 self.has_fractions |= number as i64 as f64 != number;
                 if number.is_infinite() {
@@ -103,17 +107,22 @@ impl<'a> Survey<'a> {
         self.numbers + self.missing_numbers.cells + self.texts() == 0
     }
 
-    pub fn is_numeric(&self) -> bool {
-        self.numbers > 0 && self.texts() == 0
+    /// `None` for a column of text.
+    pub fn scale(&self) -> Option<Scale> {
+        (self.numbers > 0 && self.texts() == 0).then_some(self.scale)
     }
 
-    pub fn has_missing(&self) -> bool {
-        self.missing > 0 || (self.is_numeric() && self.missing_numbers.cells > 0)
+    pub fn cells(&self) -> u64 {
+        self.missing + self.numbers + self.missing_numbers.cells + self.texts()
+    }
+
+    pub fn missing_cells(&self) -> u64 {
+        self.missing + self.scale().map_or(0, |_| self.missing_numbers.cells)
     }
 
     /// Whether the column's name could be one of its cells.
     pub fn is_named_like_data(&self) -> bool {
-        self.holds_own_name || (self.is_numeric() && parse_number(self.name).is_some())
+        self.holds_own_name || self.scale().is_some_and(|scale| scale.parse(self.name).is_some())
     }
 
     /// Reports what the user may not have meant in a column that is read as text.
@@ -132,13 +141,21 @@ impl<'a> Survey<'a> {
         if spoilers.cells > 0 && self.codes == 0 && formatted.cells * 10 <= self.numbers && is_few(words.cells) {
             notices.add_example(Topic::SpoiledNumbers, self.name, &spoilers.example);
         } else if formatted.cells > 0 && is_few(words.cells) && (has_many_values || has_decimal_comma()) {
-            notices.add_example(Topic::FormattedNumbers, self.name, &formatted.example);
-        } else if self.missing_numbers.cells > 0 {
+            let example = if words.cells > 0 { &words.example } else { &formatted.example };
+            notices.add_example(Topic::FormattedNumbers, self.name, example);
+        } else {
+            self.report_marker(notices);
+        }
+    }
+
+    pub fn report_marker(&self, notices: &mut Notices) {
+        if self.missing_numbers.cells > 0 {
             notices.add_example(Topic::KeptMarker, self.name, &self.missing_numbers.example);
         }
     }
 }
 
 fn is_formatted_number(text: &str) -> bool {
-    text.contains(|letter: char| letter.is_ascii_digit()) && !text.contains(|letter: char| letter.is_alphabetic())
+    let number = text.rsplit_once(' ').filter(|(_, unit)| unit.chars().count() <= 4).map_or(text, |(number, _)| number);
+    number.contains(|letter: char| letter.is_ascii_digit()) && !number.contains(|letter: char| letter.is_alphabetic())
 }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use arcwright_schema::{Bins, Schema, Variable};
+use arcwright_schema::{Bins, Scale, Schema, Variable};
 use arcwright_table::*;
 
 use crate::support::*;
@@ -50,7 +50,59 @@ fn a_numeric_marker_matches_by_value() {
 fn case_variants_stay_apart_with_a_notice() {
     let (states, _, notices) = by_default(&["aa", "AA", "Aa"]);
     assert_eq!(states, ["AA", "Aa", "aa"]);
-    assert_eq!(notices, r#"states that differ only in case or form are kept apart: "x" ("AA" and "Aa")"#);
+    assert_eq!(
+        notices,
+        r#"states that differ only in case are kept apart: "x" ("AA" and "Aa"); --merge-case merges them"#
+    );
+}
+
+#[test]
+fn merged_case_variants_take_the_commonest_spelling() {
+    let options = SchemaOptions { merge_case: strings(&["x"]), ..SchemaOptions::default() };
+    let expected = (strings(&["NO", "yes"]), [1, 1, 1, 0, 0].map(Some).to_vec(), String::new());
+    assert_eq!(outcome(&column(["Yes", "yes", "yes", "no", "NO"]), &options), expected);
+}
+
+#[test]
+fn an_accent_is_the_same_however_it_is_stored() {
+    let expected = (strings(&["Köln", "köln"]), vec![Some(0), Some(0), Some(1)]);
+    let (states, codes, _) = by_default(&["Ko\u{308}ln", "Köln", "ko\u{308}ln"]);
+    assert_eq!((states, codes), expected);
+}
+
+#[test]
+fn given_cuts_keep_their_empty_bins() {
+    let options = SchemaOptions { cuts: vec![("x".to_owned(), strings(&["2", "10", "20"]))], ..Default::default() };
+    let table = column(["1", "2", "30", "NA"]);
+    let (variable, codes) = table.encode(&table.infer(&options).unwrap(), "x");
+    assert_eq!(variable.states, ["<=2", "(2,10]", "(10,20]", ">20"]);
+    assert_eq!(
+        (variable.bins.unwrap().means, codes),
+        (vec![1.5, 6.0, 15.0, 30.0], vec![Some(0), Some(0), Some(3), None])
+    );
+    assert!(refusal(column(["1", "many"]).infer(&options)).contains("but --cuts bins it as numbers"));
+}
+
+#[test]
+fn counts_as_weights_give_the_schema_of_the_expanded_table() {
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let (mut counted, mut expanded) = ("x,few,label,y,n\n".to_owned(), "x,few,label,y\n".to_owned());
+    for row in 0..6000 {
+        let (x, count) = (rng.f64() * 1e3, rng.usize(..4));
+        let count = if x < 200.0 { 3 * count } else { count };
+        let few = if count == 0 { "unseen".to_owned() } else { (row % 30).to_string() };
+        let line = format!("{x},{few},r{row},{}", rng.f64() < if x < 90.0 { 0.8 } else { 0.3 });
+        counted += &format!("{line},{count}\n");
+        expanded += &format!("{line}\n").repeat(count);
+    }
+    let counted = read_with(counted, &ReadOptions::default(), 40_000).unwrap();
+    for target in [None, Some("y".to_owned())] {
+        let options = SchemaOptions { target, ..SchemaOptions::default() };
+        let expected = read(&expanded).infer(&options).unwrap();
+        let weighted = counted.infer(&SchemaOptions { weight: Some("n".to_owned()), ..options }).unwrap();
+        assert!(expected.schema.id("label").is_some() && expected.schema.variables()[1].bins.is_some());
+        assert_eq!((weighted.schema, weighted.notices), (expected.schema, expected.notices));
+    }
 }
 
 #[test]
@@ -89,10 +141,10 @@ fn doubtful_columns_get_a_notice() {
     let notices = |table: Table| table.infer(&SchemaOptions::default()).unwrap().notices.join("\n");
     let spoiled = notices(column((0..99).map(|row| if row == 7 { "n/a".to_owned() } else { row.to_string() })));
     assert!(spoiled.contains(r#""x" ("n/a")"#) && spoiled.contains("--missing-marker"), "{spoiled}");
-    assert!(notices(column(["1,5", "2,5", "3"])).starts_with(r#"read as text: "x" ("1,5")"#));
-    assert!(notices(column((10..40).map(|year| format!("20{year}-01-02")))).contains("dates"));
+    assert!(notices(column(["1,5", "2.5", "3,5"])).starts_with(r#"read as text: "x" ("1,5")"#));
+    assert!(notices(column((10..40).map(|mass| format!("{mass} kg")))).contains("no unit"));
     assert!(notices(read("y,1\nn,2\ny,3\n")).contains("--no-header"));
-    for pair in [["Köln", "Ko\u{308}ln"], ["<=50K", "<=50K."]] {
+    for pair in [["van", "ｖａｎ"], ["<=50K", "<=50K."]] {
         assert!(notices(column(pair)).contains("kept apart"), "{pair:?}");
     }
     assert!(notices(column(["a", "b", "Total"])).contains("totals"));
@@ -138,7 +190,7 @@ fn a_source_lends_its_states_cuts_and_markers() {
     assert_eq!(outcome(&column(["1.0", "3.0", "3", "NA"]), &numbered).1, [Some(1), Some(2), Some(2), None]);
     assert_eq!(outcome(&column(["1", "many", "NA"]), &numbered).0, ["2", "1", "many", "NA"]);
 
-    let binned = from(Variable::binned("x", Bins { cuts: vec![5.0], means: vec![1.0, 9.0] }));
+    let binned = from(Variable::binned("x", Bins { cuts: vec![5.0], means: vec![1.0, 9.0], scale: Scale::Numbers }));
     assert_eq!(outcome(&column(["5", "6", "NA"]), &binned).1, [Some(0), Some(1), None]);
     assert!(refusal(column(["5", "many"]).infer(&binned)).contains(r#""x" holds the text "many""#));
 }

@@ -84,7 +84,7 @@ impl Table {
     /// A variable and its rows' states, with `None` for a missing cell.
     pub fn encode(&self, inferred: &Inferred, name: &str) -> (Variable, Vec<Option<u16>>) {
         let id = inferred.schema.require(name).unwrap();
-        let encoder = ChunkEncoder::new(&inferred.schema, self.profile.columns()).unwrap();
+        let encoder = ChunkEncoder::new(&inferred.schema, self.profile.columns(), &inferred.reading).unwrap();
         let mut codes = Vec::new();
         self.chunks.iter().for_each(|chunk| encoder.encode(chunk, id, &mut codes).unwrap());
         let codes = codes.into_iter().map(|code| Some(code).filter(|&code| code != StateCode::MISSING.0));

@@ -1,6 +1,6 @@
 //! Our properties, which hold what a format has no words for. Each value is a JSON string.
 
-use arcwright_schema::{Bins, Schema, StateCode, Variable};
+use arcwright_schema::{Bins, Scale, Schema, StateCode, Variable};
 use foldhash::HashMap;
 
 use super::names::{Spelled, is_invisible};
@@ -13,6 +13,8 @@ const PADDING_STATE: &str = "arcwright_padding_state";
 const MISSING_STATE: &str = "arcwright_missing_state";
 const CUTS: &str = "arcwright_cuts";
 const MEANS: &str = "arcwright_means";
+const SCALE: &str = "arcwright_scale";
+const TIMES: &str = "times";
 const MISSING_MARKER: &str = "arcwright_missing_marker";
 
 /// Some programs keep one value for a key, so markers after the first get a number.
@@ -44,6 +46,9 @@ pub(super) fn of_variable(variable: &Variable, spelled: &Spelled) -> Vec<(String
         for (key, numbers) in [(CUTS, &bins.cuts), (MEANS, &bins.means)] {
             add(key, &numbers.iter().map(|number| format!("{number:?}")).collect::<Vec<_>>().join(" "));
         }
+        if bins.scale == Scale::Times {
+            add(SCALE, TIMES);
+        }
     }
     properties
 }
@@ -52,7 +57,7 @@ pub(super) fn of_variable(variable: &Variable, spelled: &Spelled) -> Vec<(String
 pub(super) fn restore_variable(declaration: &Declaration) -> Result<Variable, Fault> {
     let mut variable = Variable::labelled(declaration.name, declaration.states.iter().copied());
     let positions: HashMap<&str, usize> = declaration.states.iter().copied().zip(0..).collect();
-    let no_bins = || Bins { cuts: Vec::new(), means: Vec::new() };
+    let no_bins = || Bins { cuts: Vec::new(), means: Vec::new(), scale: Scale::Numbers };
     let mut is_padded = false;
     for property in &declaration.properties {
         let fault = |cause: String| property.place.fault(format!("{} of {:?} {cause}", property.key, declaration.name));
@@ -71,6 +76,8 @@ pub(super) fn restore_variable(declaration: &Declaration) -> Result<Variable, Fa
             MISSING_STATE => variable.missing_state = Some(StateCode(position(&property.text()?)? as u16)),
             CUTS => variable.bins.get_or_insert_with(no_bins).cuts = numbers(property.text()?)?,
             MEANS => variable.bins.get_or_insert_with(no_bins).means = numbers(property.text()?)?,
+            SCALE if property.text()? == TIMES => variable.bins.get_or_insert_with(no_bins).scale = Scale::Times,
+            SCALE => return Err(fault(format!("must be {TIMES:?}"))),
             PADDING_STATE if positions.len() == 2 && position(&property.text()?)? == 1 => is_padded = true,
             PADDING_STATE => return Err(fault("must be the second of two states".to_owned())),
             key => {
