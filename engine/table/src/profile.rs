@@ -79,8 +79,8 @@ impl Profile {
                 *slot = Some(ValueCounts { keys, counts });
             }
         }
-        let is_stated = |origin: &Origin| rest.0 == [*origin as u8];
-        let origin = [Origin::Semicolons, Origin::Typed].into_iter().find(is_stated).unwrap_or(Origin::Text);
+        let origin = [Origin::Text, Origin::Semicolons, Origin::Typed].get(usize::from(rest.take(1)?[0])).copied();
+        let origin = origin.ok_or(TableError::Damaged("a profile's origin is unknown"))?;
         Ok(Self { columns, rows, counts, notices, origin })
     }
 

@@ -26,7 +26,7 @@ use self::states::Labels;
 use self::survey::Survey;
 use crate::notation::{self, Clues};
 use crate::value::{Markers, Meaning};
-use crate::{Profile, Reading, TableError, Weighting};
+use crate::{Notation, Profile, Reading, TableError, Weighting};
 
 /// A column with more distinct values than this is binned if it holds numbers, and may be an id.
 const FEW_VALUES: usize = 20;
@@ -67,7 +67,8 @@ pub fn infer_schema(
     let choices = choice::choose(profile.columns(), options, &mut notices)?;
     let (reading, weighting) = (Reading::default(), None);
     let mut rows = Table { profile, chunks, markers: Markers::new(&markers), reading, weighting };
-    rows.reading = find_notations(&rows, &choices, options)?;
+    let surveys;
+    (rows.reading, surveys) = first_pass(&rows, &choices, options)?;
 
     let weight_column = choices.iter().position(|choice| choice.is_weight);
     let weighting = weight_column.map(|column| Weighting::new(profile, chunks, column, &rows.reading)).transpose()?;
@@ -78,7 +79,7 @@ pub fn infer_schema(
     let outcome = |choice: &Choice| Outcome::new(choice.left_out.unwrap_or(Treatment::States));
     let outcomes = choices.iter().map(outcome).collect();
     let mut inference = Inference { table: &table, choices: &choices, outcomes, notices, unknown: Vec::new() };
-    let surveys = inference.survey()?;
+    let surveys = inference.finish_surveys(surveys)?;
     let surveys = inference.fit_given(surveys)?;
     // Whole weights say how often a row occurs. Fractions don't.
     let surveys = inference.leave_out_ids(surveys, if table.rows_of(1) == 1.0 { &table } else { &rows })?;
@@ -89,19 +90,46 @@ pub fn infer_schema(
     inference.finish(profile, markers, options.missing_state)
 }
 
-fn find_notations(table: &Table, choices: &[Choice], options: &SchemaOptions) -> Result<Reading, TableError> {
-    let clues = |(column, choice): (usize, &Choice)| {
-        let expected = match (choice.left_out, &choice.given) {
+/// Finds the notations. The same pass gives the surveys that neither a notation nor weights would change.
+fn first_pass<'a>(
+    table: &Table<'a>,
+    choices: &[Choice],
+    options: &SchemaOptions,
+) -> Result<(Reading, Surveys<'a>), TableError> {
+    let clues = |choice: &Choice| {
+        Some(Clues::new(match (choice.left_out, &choice.given) {
             _ if choice.is_weight => Some(Scale::Numbers),
             (None, Some(given)) => Some(Coder::new(&given.variable, &[]).scale()?),
             (None, None) if !choice.keeps_spelling => None,
             _ => return None,
-        };
-        Some((column, Clues::new(expected)))
+        }))
     };
-    let mut clues: Vec<_> = choices.iter().enumerate().filter_map(clues).collect();
-    table.visit(&mut clues, |clues, cell, _| clues.add(cell))?;
-    notation::settle(&clues, table.profile.columns(), table.profile.origin, options.hints)
+    let mut looks: Vec<_> = choices.iter().map(|choice| (clues(choice), None)).enumerate().collect();
+    for (column, survey) in start_surveys(table, choices, |_| options.weight.is_none()) {
+        looks[column].1.1 = Some(survey);
+    }
+    looks.retain(|(_, (clues, survey))| clues.is_some() || survey.is_some());
+    table.visit(&mut looks, |(clues, survey), cell, count| {
+        clues.iter_mut().for_each(|clues| clues.add(cell));
+        survey.iter_mut().for_each(|survey| survey.add(cell.meaning, count));
+    })?;
+    let clues: Vec<_> = looks.iter_mut().filter_map(|(column, (clues, _))| Some((*column, clues.take()?))).collect();
+    let reading = notation::settle(&clues, table.profile.columns(), table.profile.origin, options.hints)?;
+    let plain = looks.into_iter().filter(|(column, _)| reading.notation(*column) == Notation::Plain);
+    let surveys = plain.filter_map(|(column, (_, survey))| Some((column, survey?))).collect();
+    Ok((reading, surveys))
+}
+
+/// For the columns in use that are `wanted`.
+fn start_surveys<'a>(table: &Table<'a>, choices: &[Choice], wanted: impl Fn(usize) -> bool) -> Surveys<'a> {
+    let used = (0..choices.len()).filter(|&column| choices[column].left_out.is_none());
+    let unprofiled = used.clone().filter(|&column| table.profile.value_counts(column).is_none()).count();
+    let survey = |column: usize| {
+        let choice = &choices[column];
+        let may_be_binned = !choice.is_categorical && choice.given.is_none() && !table.has_few_values(column);
+        (column, Survey::new(table.name(column), may_be_binned.then(|| Histogram::new(unprofiled.max(1)))))
+    };
+    used.filter(|&column| wanted(column)).map(survey).collect()
 }
 
 /// What has been made of a column.
@@ -131,18 +159,14 @@ struct Inference<'a> {
 }
 
 impl<'a> Inference<'a> {
-    /// Looks at every column in use, and leaves out the empty ones.
-    fn survey(&mut self) -> Result<Surveys<'a>, TableError> {
+    /// Surveys the other columns in use, and leaves out the empty ones.
+    fn finish_surveys(&mut self, done: Surveys<'a>) -> Result<Surveys<'a>, TableError> {
         let table = self.table;
-        let used: Vec<_> = (0..self.choices.len()).filter(|&column| self.choices[column].left_out.is_none()).collect();
-        let unprofiled = used.iter().filter(|&&column| table.profile.value_counts(column).is_none()).count();
-        let survey = |&column: &usize| {
-            let choice = &self.choices[column];
-            let may_be_binned = !choice.is_categorical && choice.given.is_none() && !table.has_few_values(column);
-            (column, Survey::new(table.name(column), may_be_binned.then(|| Histogram::new(unprofiled.max(1)))))
-        };
-        let mut surveys: Surveys = used.iter().map(survey).collect();
+        let mut surveys =
+            start_surveys(table, self.choices, |column| done.binary_search_by_key(&column, |it| it.0).is_err());
         table.visit(&mut surveys, |survey, cell, count| survey.add(cell.meaning, count))?;
+        surveys.extend(done);
+        surveys.sort_by_key(|(column, _)| *column);
 
         let like_data: Vec<_> = surveys.iter().filter(|(_, survey)| survey.is_named_like_data()).collect();
         if 2 * like_data.len() >= surveys.len() {

@@ -38,8 +38,8 @@ pub struct Table<'a> {
     pub weighting: Option<Weighting>,
 }
 
-impl Table<'_> {
-    pub fn name(&self, column: usize) -> &str {
+impl<'a> Table<'a> {
+    pub fn name(&self, column: usize) -> &'a str {
         &self.profile.columns()[column]
     }
 

@@ -19,8 +19,15 @@ fn every_code_width_survives_packing_and_encoding() {
         // More states than the data has, so that narrow dictionaries map to codes above 255.
         let states = || (0..3000).rev().map(|state| format!("s{state}"));
         let variables = table.profile.columns().iter().map(|name| Variable::labelled(name, states()));
-        let inferred =
-            Inferred { schema: Schema::new(variables.collect()).unwrap(), notices: Vec::new(), has_missing: false };
+        let inferred = Inferred {
+            schema: Schema::new(variables.collect()).unwrap(),
+            reading: Reading::default(),
+            weighting: None,
+            columns: Vec::new(),
+            notices: Vec::new(),
+            has_missing: false,
+            unknown: Vec::new(),
+        };
         for (column, name) in table.profile.columns().iter().enumerate() {
             let expected = cells.iter().map(|row| Some(2999 - row[column][1..].parse::<u16>().unwrap()));
             assert!(table.encode(&inferred, name).1.into_iter().eq(expected), "{rows} rows, column {name}");
@@ -51,8 +58,11 @@ fn damaged_bytes_are_refused_or_remain_readable() {
 fn encoding_refuses_unknown_values_and_absent_columns() {
     let table = read("a,b\n1,x\n");
     let schema = Schema::new(vec![Variable::labelled("a", ["10", "20"])]).unwrap();
-    let encoder = ChunkEncoder::new(&schema, table.profile.columns()).unwrap();
+    let encoder = ChunkEncoder::new(&schema, table.profile.columns(), &Reading::default()).unwrap();
     let message = refusal(encoder.encode(&table.chunks[0], VariableId(0), &mut Vec::new()));
     assert_eq!(message, r#""a" has no state "1"; the choices are "10", "20""#);
-    assert!(refusal(ChunkEncoder::new(&schema, &strings(&["A"]))).contains(r#"no column "a"; did you mean "A"?"#));
+    assert!(
+        refusal(ChunkEncoder::new(&schema, &strings(&["A"]), &Reading::default()))
+            .contains(r#"no column "a"; did you mean "A"?"#)
+    );
 }
