@@ -4,12 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use arcwright_coordinator::S3Place;
 use arcwright_model::{Format, Model, ModelError, Structure, read_model, read_structure};
 use arcwright_report::Export;
 use arcwright_rpc::{DataRoots, Failure, Result};
 use arcwright_schema::SchemaFile;
 use arcwright_table::Input;
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::{NamedTempFile, TempDir, TempPath};
 
 use crate::output::write_failure;
 
@@ -17,10 +18,16 @@ use crate::output::write_failure;
 pub struct PendingFile {
     temporary: NamedTempFile,
     path: PathBuf,
+    on_s3: Option<S3Place>,
 }
 
 impl PendingFile {
     pub fn create(path: &Path) -> Result<Self> {
+        if let Some(place) = on_s3(path)? {
+            wait(place.check_writable())?;
+            let temporary = NamedTempFile::new().map_err(|error| write_failure("a temporary file", &error))?;
+            return Ok(Self { temporary, path: path.to_owned(), on_s3: Some(place) });
+        }
         // Writing through a link leaves the link in place.
         let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let mut builder = tempfile::Builder::new();
@@ -41,6 +48,7 @@ impl PendingFile {
         Ok(Self {
             temporary: temporary.map_err(|error| write_failure(&path.display().to_string(), &error))?,
             path: real,
+            on_s3: None,
         })
     }
 
@@ -58,6 +66,9 @@ impl PendingFile {
     }
 
     pub fn commit(self) -> Result<()> {
+        if let Some(place) = &self.on_s3 {
+            return wait(place.upload(self.temporary.path()));
+        }
         self.temporary
             .persist(&self.path)
             .map(drop)
@@ -65,14 +76,32 @@ impl PendingFile {
     }
 }
 
+fn on_s3(path: &Path) -> Result<Option<S3Place>> {
+    path.to_str().map_or(Ok(None), S3Place::parse)
+}
+
+/// Makes S3 block as a disk does.
+fn wait<T>(transfer: impl Future<Output = T>) -> T {
+    tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(transfer))
+}
+
+/// A copy of an object or a prefix, which goes when its folder is dropped.
+fn copy_if_on_s3(path: &Path) -> Result<Option<(TempDir, PathBuf)>> {
+    let Some(place) = on_s3(path)? else { return Ok(None) };
+    let folder = TempDir::new().map_err(|error| write_failure("a temporary folder", &error))?;
+    let copy = folder.path().join("copy");
+    wait(place.download(copy.clone()))?;
+    Ok(Some((folder, copy)))
+}
+
 /// Refuses to write over one of the tables that the command reads.
 pub fn refuse_overwriting(output: &Path, tables: &[String]) -> Result<()> {
-    match output.canonicalize() {
-        Ok(real) if tables.iter().any(|table| Path::new(table).canonicalize().is_ok_and(|it| it == real)) => {
-            Err(Failure::invalid("BAD_OPTION", format!("-o {} would replace the table that is read", output.display())))
-        }
-        _ => Ok(()),
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    if tables.iter().any(|table| real(Path::new(table)) == real(output)) {
+        let message = format!("-o {} would replace the table that is read", output.display());
+        return Err(Failure::invalid("BAD_OPTION", message));
     }
+    Ok(())
 }
 
 /// Where a model is to be written.
@@ -132,7 +161,9 @@ pub fn read_schema_file(path: &Path) -> Result<Option<SchemaFile>> {
 
 fn read_file<T>(path: &Path, read: fn(&[u8], Format) -> Result<T, ModelError>) -> Result<T> {
     let format = Format::from_path(path)?;
-    let bytes = fs::read(path).map_err(|error| unreadable(&path.display().to_string(), &error))?;
+    let copy = copy_if_on_s3(path)?;
+    let bytes = fs::read(copy.as_ref().map_or(path, |(_, copy)| copy))
+        .map_err(|error| unreadable(&path.display().to_string(), &error))?;
     read(&bytes, format).map_err(|error| Failure::from(error).at(path.display()))
 }
 
@@ -145,17 +176,23 @@ pub struct LocalTables {
     pub inputs: Vec<Input>,
     /// Copies of whatever can be read only once, such as a pipe.
     _copies: Vec<TempPath>,
+    _downloads: Vec<TempDir>,
 }
 
 impl LocalTables {
     pub fn open(tables: &[String]) -> Result<Self> {
-        let (mut inputs, mut copies) = (Vec::new(), Vec::new());
+        let (mut inputs, mut copies, mut downloads) = (Vec::new(), Vec::new(), Vec::new());
         for table in tables {
             if table.starts_with("dataset:") {
                 return Err(Failure::invalid(
                     "BAD_OPTION",
                     format!("{table} needs --server, and must be the only table"),
                 ));
+            }
+            if let Some((folder, path)) = copy_if_on_s3(Path::new(table))? {
+                inputs.push(Input { path, name: table.clone() });
+                downloads.push(folder);
+                continue;
             }
             let name = if table == "-" { "standard input" } else { table };
             let mut path = DataRoots::local_path(table)?;
@@ -165,7 +202,7 @@ impl LocalTables {
             }
             inputs.push(Input { path, name: name.to_owned() });
         }
-        Ok(Self { inputs, _copies: copies })
+        Ok(Self { inputs, _copies: copies, _downloads: downloads })
     }
 }
 

@@ -88,7 +88,11 @@ impl ServedModel {
             }
             let coded: Vec<Coded> = given.cells.iter().map(|cell| self.code(variable, cell)).collect();
             let state = |coded: &Coded| if let Coded::State(state) = coded { state.0 } else { StateCode::MISSING.0 };
-            let states = column::unpack(given, &coded.iter().map(state).collect::<Vec<_>>())?;
+            let states = if given.numbers.is_empty() {
+                column::unpack(given, &coded.iter().map(state).collect::<Vec<_>>())?
+            } else {
+                column::bin(given, &self.schema()[variable], self.schema().missing_markers())?
+            };
             if columns[variable.index()].replace(states).is_some() {
                 return Err(InferenceError::Repeated(given.name.clone()).into());
             }

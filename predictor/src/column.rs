@@ -2,7 +2,7 @@
 
 use arcwright_proto::v1;
 use arcwright_rpc::{Failure, Result};
-use arcwright_schema::{StateCode, Variable};
+use arcwright_schema::{StateCode, Variable, parse_number};
 
 /// The most values whose codes take one byte.
 const NARROW_VALUES: usize = 256;
@@ -21,7 +21,7 @@ pub fn pack(variable: &Variable, states: impl ExactSizeIterator<Item = u16>, com
     } else {
         states.flat_map(|state| state.min(blank).to_le_bytes()).collect()
     };
-    v1::Column { name, cells, codes: codes.into() }
+    v1::Column { name, cells, codes: codes.into(), ..v1::Column::default() }
 }
 
 /// The bytes that [`pack`] takes at most: once, and for each row.
@@ -33,6 +33,7 @@ pub(crate) fn packed_bytes(variable: &Variable, compact: bool) -> (usize, usize)
 
 pub fn row_count(column: &v1::Column) -> usize {
     match column.codes.len() {
+        _ if !column.numbers.is_empty() => column.numbers.len() / size_of::<f64>(),
         0 => column.cells.len(),
         bytes if column.cells.len() <= NARROW_VALUES => bytes,
         bytes => bytes / 2,
@@ -56,6 +57,19 @@ pub fn unpack<T: Copy + Default>(column: &v1::Column, meanings: &[T]) -> Result<
     }
     let (codes, []) = column.codes.as_chunks() else { return Err(fault("need two bytes each")) };
     codes.iter().map(|&code| meanings.get(usize::from(u16::from_le_bytes(code))).copied().ok_or_else(beyond)).collect()
+}
+
+/// The bin of each of a column's `numbers`.
+pub(crate) fn bin(column: &v1::Column, variable: &Variable, missing_markers: &[String]) -> Result<Vec<u16>> {
+    let fault = |cause| Failure::invalid("BAD_BATCH", format!("the numbers of the column {:?} {cause}", column.name));
+    let bins = variable.bins.as_ref().ok_or_else(|| fault("need a binned variable; send cells"))?;
+    let (numbers, []) = column.numbers.as_chunks() else { return Err(fault("need eight bytes each")) };
+    if !column.cells.is_empty() || !column.codes.is_empty() {
+        return Err(fault("can't come with cells or codes"));
+    }
+    let markers: Vec<f64> = missing_markers.iter().filter_map(|marker| parse_number(marker)).collect();
+    let state = |it: f64| if it.is_nan() || markers.contains(&it) { StateCode::MISSING } else { bins.code(it) };
+    Ok(numbers.iter().map(|&bytes| state(f64::from_le_bytes(bytes)).0).collect())
 }
 
 /// Each row's position in the column's `cells`.

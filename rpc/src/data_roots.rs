@@ -38,7 +38,7 @@ impl DataRoots {
         url.and_then(|url| url.to_file_path().ok()).ok_or_else(|| {
             Failure::invalid(
                 "UNSUPPORTED_URL",
-                format!("cannot read {location}: give a path, file:///data/x, or with --server s3://bucket/x"),
+                format!("cannot read {location}: give a path, file:///data/x or s3://bucket/x"),
             )
         })
     }

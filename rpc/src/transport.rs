@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use tonic::Code;
 use tonic::service::Routes;
 use tonic::service::interceptor::InterceptedService;
@@ -58,13 +59,18 @@ impl Caller {
     }
 }
 
-/// Succeeds if a server answers at the other end.
+/// Succeeds if a server is serving at the other end.
 pub async fn greet(channel: Channel) -> tonic::Result<()> {
-    HealthClient::new(channel).check(HealthCheckRequest::default()).await.map(drop)
+    let status = HealthClient::new(channel).check(HealthCheckRequest::default()).await?.into_inner().status();
+    if status == ServingStatus::Serving.into() { Ok(()) } else { Err(tonic::Status::unavailable("it is stopping")) }
 }
 
 fn unusable(error: tonic::transport::Error) -> Failure {
     access::unusable(std::error::Error::source(&error).unwrap_or(&error))
+}
+
+fn cannot_listen(address: impl std::fmt::Display, cause: std::io::Error) -> Failure {
+    Failure::new(Code::Unavailable, "CANNOT_LISTEN", format!("cannot listen on {address}: {cause}"))
 }
 
 pub struct Listener {
@@ -72,6 +78,7 @@ pub struct Listener {
     address: SocketAddr,
     server: Server,
     gate: Gate,
+    health_only: Option<TcpIncoming>,
 }
 
 impl Listener {
@@ -91,10 +98,15 @@ impl Listener {
             Some(tls) => Server::builder().tls_config(tls.timeout(CONNECT_TIMEOUT)).map_err(unusable)?,
             None => Server::builder(),
         };
-        let refused =
-            |cause| Failure::new(Code::Unavailable, "CANNOT_LISTEN", format!("cannot listen on {address}: {cause}"));
+        let refused = |cause| cannot_listen(address, cause);
         let incoming = TcpIncoming::bind(wanted).map_err(refused)?.with_nodelay(Some(true));
-        Ok(Self { address: incoming.local_addr().map_err(refused)?, incoming, server, gate })
+        Ok(Self { address: incoming.local_addr().map_err(refused)?, incoming, server, gate, health_only: None })
+    }
+
+    /// Also answers health checks, and nothing else, without TLS. Kubernetes' gRPC probes can't use TLS.
+    pub fn add_plain_health(&mut self, address: SocketAddr) -> Result<()> {
+        self.health_only = Some(TcpIncoming::bind(address).map_err(|cause| cannot_listen(address, cause))?);
+        Ok(())
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -116,6 +128,9 @@ impl Listener {
                 .chain(&["grpc.health.v1.Health"])
                 .fold(builder, |builder, name| builder.with_service_name(*name))
         };
+        let plain_health = self
+            .health_only
+            .map(|incoming| Server::builder().add_service(health_service.clone()).serve_with_incoming(incoming));
         let routes = routes
             .add_service(health_service)
             .add_service(reflection().build_v1().map_err(Failure::internal)?)
@@ -140,6 +155,7 @@ impl Listener {
         };
         tokio::select! {
             ended = server => ended.map_err(Failure::internal),
+            Some(ended) = OptionFuture::from(plain_health) => ended.map_err(Failure::internal),
             () = drain => Ok(()),
         }
     }

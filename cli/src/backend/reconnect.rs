@@ -18,8 +18,7 @@ impl Remote {
     /// Makes a call that is safe to repeat, and makes it again after each outage.
     pub async fn persist<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Result<T> {
         if !self.was_reached.load(Ordering::Relaxed) {
-            // A server that never answered is more likely a wrong address than one that is restarting.
-            self.wait_for_server(self.reconnect_time.unwrap_or_default()).await?;
+            self.reach().await?;
         }
         let (patience, mut breaks, mut stopping_since) =
             (self.reconnect_time.unwrap_or(DEFAULT_RECONNECT_TIME), 0, None);
@@ -36,6 +35,12 @@ impl Remote {
             tokio::time::sleep(RETRY_INTERVAL).await;
             self.wait_for_server(patience).await?;
         }
+    }
+
+    /// By default it does not wait: a server that never answered is more likely a wrong address than one that is
+    /// restarting.
+    pub async fn reach(&self) -> Result<()> {
+        self.wait_for_server(self.reconnect_time.unwrap_or_default()).await
     }
 
     async fn wait_for_server(&self, patience: Duration) -> Result<()> {

@@ -8,6 +8,7 @@ mod credentials;
 mod evaluate;
 mod explanation;
 mod fit;
+mod health;
 mod impute;
 mod inspect;
 mod learn;
@@ -63,6 +64,8 @@ pub enum Command {
     Predictor(predictor::PredictorRole),
     /// Makes the certificates and tokens for --credentials
     Credentials(credentials::MakeCredentials),
+    /// Succeeds if a server is serving
+    Health(health::Health),
     /// Manages a server's jobs
     Jobs(admin::Admin<admin::JobAction>),
     /// Manages a server's datasets
@@ -98,6 +101,7 @@ impl Command {
             Self::Coordinator(command) => command.run().await,
             Self::Worker(command) => command.run().await,
             Self::Credentials(command) => command.run(),
+            Self::Health(command) => command.run().await,
             Self::Jobs(command) => command.run().await,
             Self::Datasets(command) => command.run().await,
             Self::Models(command) => command.run().await,

@@ -13,6 +13,8 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use crate::files::PendingFile;
+
 const SECONDS_BUCKETS: [f64; 14] =
     [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 60.0, 300.0, 1800.0, 10800.0];
 
@@ -34,6 +36,15 @@ pub struct ListenFlags {
     /// Allows an address beyond loopback without credentials, so that anyone who can connect can use the server
     #[arg(long, env = "ARCWRIGHT_INSECURE", value_parser = clap::builder::FalseyValueParser::new())]
     insecure: bool,
+    /// Writes the address to this file, for a script that let the system choose the port
+    #[arg(long, env = "ARCWRIGHT_ADDRESS_FILE", value_name = "FILE")]
+    address_file: Option<PathBuf>,
+    /// Also answers gRPC health checks, and nothing else, without TLS at this address
+    #[arg(long, env = "ARCWRIGHT_HEALTH_LISTEN", value_name = "IP:PORT")]
+    health_listen: Option<SocketAddr>,
+    /// Stops when standard input ends, so that the server can't outlive a program that holds the other end
+    #[arg(long, env = "ARCWRIGHT_STOP_AT_EOF", value_parser = clap::builder::FalseyValueParser::new())]
+    stop_at_eof: bool,
     /// Serves Prometheus metrics over plain HTTP at this address, such as 127.0.0.1:9450
     #[arg(long, env = "ARCWRIGHT_METRICS_LISTEN", value_name = "IP:PORT")]
     metrics_listen: Option<SocketAddr>,
@@ -54,11 +65,21 @@ impl ListenFlags {
     pub async fn start(&self, default_address: &str, gate: Gate) -> Result<(Listener, CancellationToken)> {
         self.start_log();
         let stop = stop_on_signal().map_err(Failure::internal)?;
-        let listener = Listener::bind(self.listen.as_deref().unwrap_or(default_address), gate, self.insecure).await?;
+        if self.stop_at_eof {
+            stop_at_eof(stop.clone());
+        }
+        let address = self.listen.as_deref().unwrap_or(default_address);
+        let mut listener = Listener::bind(address, gate, self.insecure).await?;
+        if let Some(address) = self.health_listen {
+            listener.add_plain_health(address).map_err(|failure| failure.at("--health-listen"))?;
+        }
         if let Some(address) = self.metrics_listen {
             let exporter = PrometheusBuilder::new().with_http_listener(address).set_buckets(&SECONDS_BUCKETS);
             let installed = exporter.and_then(PrometheusBuilder::install);
             installed.map_err(|error| Failure::internal(error).at(format!("--metrics-listen {address}")))?;
+        }
+        if let Some(path) = &self.address_file {
+            PendingFile::write_whole(path, &format!("{}\n", listener.address()))?;
         }
         Ok((listener, stop))
     }
@@ -75,6 +96,13 @@ impl ListenFlags {
             tracing::error!(place = panic.location().map(ToString::to_string), "a thread panicked");
         }));
     }
+}
+
+fn stop_at_eof(stop: CancellationToken) {
+    std::thread::spawn(move || {
+        std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).ok();
+        stop.cancel();
+    });
 }
 
 /// A second signal ends the process at once, which the store allows at any moment.

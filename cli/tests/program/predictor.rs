@@ -14,6 +14,7 @@ use tonic::transport::Channel;
 
 use crate::inference::{assert_near, with_lawn};
 use crate::public_data::grpcurl;
+use crate::support::Scratch;
 use crate::support::server::Server;
 use crate::support::wait_for;
 
@@ -30,7 +31,8 @@ fn rain_given(given: &[(&str, &str)]) -> Request {
 }
 
 fn column(name: &str, cells: &[&str], codes: Vec<u8>) -> Column {
-    Column { name: name.to_owned(), cells: cells.iter().map(|&cell| cell.to_owned()).collect(), codes: codes.into() }
+    let cells = cells.iter().map(|&cell| cell.to_owned()).collect();
+    Column { name: name.to_owned(), cells, codes: codes.into(), ..Default::default() }
 }
 
 fn batch(columns: Vec<Column>) -> Request {
@@ -161,4 +163,28 @@ fn grpcurl_needs_only_names() {
     let drawn = call("Sample", json!({"rows": 2, "evidence": {"given": {"wet": "no"}}}));
     assert_eq!(drawn["columns"][0], json!({"name": "rain", "cells": ["no", "no"]}));
     assert_eq!(call("Describe", json!({}))["variables"][3], json!({"name": "level", "states": ["10", "20", "30"]}));
+}
+
+#[tokio::test]
+async fn numbers_fall_into_the_bins_that_their_text_does() {
+    let scratch = Scratch::new();
+    scratch.run("learn deliveries.csv --missing-marker -999 -o model.json");
+    let server = Server::start(&scratch, "predictor --model model.json");
+    let cells = ["0.5", "7.4", "40", "inf", "NaN", "-999"];
+    let bytes: Vec<u8> = cells.iter().flat_map(|cell| cell.parse::<f64>().unwrap().to_le_bytes()).collect();
+    let numbers = |column: Column, length: usize| Column { numbers: bytes[..length].to_vec().into(), ..column };
+    let columns = [
+        column("distance_km", &cells, vec![]),
+        numbers(column("distance_km", &[], vec![]), 48),
+        numbers(column("distance_km", &[], vec![]), 47),
+        numbers(column("distance_km", &cells, vec![]), 48),
+        numbers(column("season", &[], vec![]), 48),
+    ];
+    let asked = columns.map(|it| request("", Request::Batch(Batch { columns: vec![it], ..Default::default() })));
+    let answers = infer(Client::connect(server.url()).await.unwrap(), asked.to_vec()).await;
+    assert!(matches!(&answers[0].result, Some(Response::Batch(answer)) if answer.row_count == 6));
+    assert_eq!(answers[0], answers[1]);
+    for answer in &answers[2..] {
+        assert!(matches!(&answer.result, Some(Response::Error(error)) if error.reason == "BAD_BATCH"), "{answer:?}");
+    }
 }

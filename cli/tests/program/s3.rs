@@ -106,3 +106,35 @@ fn an_import_reads_parts_under_a_data_root_and_nothing_else() {
         scratch.fails(&format!("learn s3://{url} {}", coordinator.flag()), 2, &[words]);
     }
 }
+
+#[test]
+#[ignore = "needs SeaweedFS"]
+fn parquet_parts_on_s3_go_to_a_model_on_s3() {
+    let s3 = S3::start();
+    let mut scratch = s3.scratch();
+    scratch.run(&format!("learn deliveries.csv {DAG} -o source.json"));
+    for part in 0..3 {
+        scratch.write(&format!("parts/{part}.parquet"), "");
+        for folder in ["parts", "s3://bucket/parts"] {
+            scratch.run(&format!("sample source.json --rows 5000 --seed {part} -o {folder}/{part}.parquet"));
+        }
+    }
+    let expected = scratch.learn(&format!("parts {DAG}"));
+    let coordinator = Server::start(&scratch, "coordinator --store s3://bucket/store --data-root s3://bucket/parts");
+    let _workers = [(); 2].map(|()| coordinator.worker(&scratch, ""));
+    for (name, place) in [("cluster", format!("{} --min-workers 2", coordinator.flag())), ("here", String::new())] {
+        scratch.run(&format!("learn s3://bucket/parts {DAG} -o s3://bucket/models/{name}.json {place}"));
+        assert!(s3.text(&format!("models/{name}.json")) == expected.model);
+    }
+    // Large enough for several parts.
+    scratch.run("sample s3://bucket/models/here.json --rows 400000 -o s3://bucket/large.csv");
+    let large = s3.text("large.csv");
+    assert!(large.len() > 16 << 20 && large == scratch.run("sample s3://bucket/models/here.json --rows 400000 -o -"));
+
+    scratch.fails("learn parts --ignore absent -o s3://bucket/models/failed.json", 2, &["absent"]);
+    scratch.fails("learn s3://bucket/large.csv -o s3://bucket/large.csv", 2, &["would replace"]);
+    scratch.fails("show s3://bucket/models/absent.json", 2, &["nothing there"]);
+    scratch.variables.push(("AWS_SECRET_ACCESS_KEY", "wrong".to_owned()));
+    scratch.fails("learn absent.csv -o s3://bucket/models/refused.json", 1, &["s3://bucket/models/refused.json"]);
+    assert_eq!(s3.keys("models"), ["models/cluster.json", "models/here.json"]);
+}

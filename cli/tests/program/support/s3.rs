@@ -86,6 +86,10 @@ impl S3 {
         self.request(&["-T", file.to_str().unwrap()], &format!("/{}", key.replace('=', "%3D"))).unwrap();
     }
 
+    pub fn text(&self, key: &str) -> String {
+        self.request(&[], &format!("/{key}")).unwrap()
+    }
+
     pub fn keys(&self, prefix: &str) -> Vec<String> {
         let listing = self.request(&[], &format!("?list-type=2&prefix={prefix}")).unwrap();
         listing.split("<Key>").skip(1).map(|rest| rest.split_once('<').unwrap().0.to_owned()).collect()
