@@ -1,0 +1,3 @@
+module example.com/arcwright
+
+go 1.19
