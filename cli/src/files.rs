@@ -155,16 +155,18 @@ pub fn read_schema_file(path: &Path) -> Result<Option<SchemaFile>> {
     if Format::from_path(path).is_ok_and(|format| format != Format::Json) {
         return Ok(None);
     }
-    let bytes = fs::read(path).map_err(|error| unreadable(&path.display().to_string(), &error))?;
-    SchemaFile::parse(&bytes).map_err(|error| Failure::from(error).at(path.display()))
+    SchemaFile::parse(&read_bytes(path)?).map_err(|error| Failure::from(error).at(path.display()))
 }
 
 fn read_file<T>(path: &Path, read: fn(&[u8], Format) -> Result<T, ModelError>) -> Result<T> {
     let format = Format::from_path(path)?;
+    read(&read_bytes(path)?, format).map_err(|error| Failure::from(error).at(path.display()))
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let copy = copy_if_on_s3(path)?;
-    let bytes = fs::read(copy.as_ref().map_or(path, |(_, copy)| copy))
-        .map_err(|error| unreadable(&path.display().to_string(), &error))?;
-    read(&bytes, format).map_err(|error| Failure::from(error).at(path.display()))
+    fs::read(copy.as_ref().map_or(path, |(_, copy)| copy))
+        .map_err(|error| unreadable(&path.display().to_string(), &error))
 }
 
 pub fn unreadable(name: &str, error: &io::Error) -> Failure {

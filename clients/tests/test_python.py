@@ -86,6 +86,7 @@ def test_a_frame_learns_and_predicts_as_its_file_does(client, tmp_path, kind):
         ({"tiers": [["late"], ["traffic", "weather"]], "penalty": 2}, "--tiers late;traffic,weather --penalty 2"),
         ({"categorical": "all", "columns": ["distance_km", "late"]}, "--categorical all --columns distance_km,late"),
         ({"algorithm": "message-passing", "combine": "sum"}, "--algorithm message-passing --combine sum"),
+        ({"cuts": {"distance_km": [5, 12.5]}, "merge_case": "all"}, "--cuts distance_km=5,12.5 --merge-case all"),
         ({"algorithm": "dag", "bootstrap": 5, "seed": 3}, "--algorithm dag --bootstrap 5 --seed 3"),
     ],
 )
@@ -106,6 +107,13 @@ def test_transfer_from_a_model_a_file_and_arcs(client, model, tmp_path):
         assert_learned_as(
             client.learn(few, transfer=source), tmp_path, tmp_path / "few.csv", "--transfer", tmp_path / name
         )
+
+
+def test_a_schema_comes_from_a_model(client, tmp_path):
+    (source := client.learn(DELIVERIES, bins=3, missing_markers=["snow"])).save(tmp_path / "source.json")
+    assert_learned_as(
+        client.learn(DELIVERIES, schema=source), tmp_path, DELIVERIES, "--schema", tmp_path / "source.json"
+    )
 
 
 def test_folders_urls_and_a_separate_predictor(start, tmp_path):
@@ -159,6 +167,9 @@ def test_every_type_of_column_is_read_as_in_parquet(client, tmp_path):
         for name, it in choices.items()
     }
     columns |= {"binned": np.where(random.random(rows) < 0.1, -999, cause * 10 + random.integers(0, 30, rows))}
+    moments = np.datetime64("2026-01-01", "ms") + (cause * 10**10 + random.integers(0, 2 * 10**10, rows))
+    blank = random.random(rows) < 0.1
+    columns |= {"moment": pa.array(moments, mask=blank), "date": pa.array(moments.astype("M8[D]"), mask=blank)}
     columns |= {"wide": [f"w{it}" for it in random.integers(0, 300, rows)], "cause": cause}
     pyarrow.parquet.write_table(table := pa.table(columns), tmp_path / "table.parquet")
     model = client.learn(table, algorithm="tan", target="cause", missing_markers=["-999"])

@@ -40,6 +40,7 @@ class Client(Services):
         table: Frame | Location | Sequence[Location],
         *,
         transfer: Model | Arcs | None = None,
+        schema: Model | None = None,
         request_id: str | None = None,
         **options: Unpack[LearnOptions],
     ) -> Model:
@@ -51,6 +52,9 @@ class Client(Services):
             raise TypeError("transfer takes a Model or a list of arcs; client.load(path) gives a file's Model")
         elif transfer is not None:
             spec.transfer.arcs.extend(_options.arcs(transfer))
+        if schema is not None:
+            spec.data.schema.extend(schema._variables.values())
+            spec.data.missing_markers[:0] = schema._description[0].missing_markers
         with translated():
             spec.data.dataset_id = self._dataset(table, reading, spec.data.min_workers, request_id)
             result = _jobs.run(self, JobSpec(learn=spec), request_id, self.hide_progress)

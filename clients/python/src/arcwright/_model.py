@@ -169,9 +169,12 @@ class Model:
 
     @cached_property
     @translated()
+    def _description(self) -> list[inference_pb2.InferenceServiceDescribeResponse]:
+        return list(self._client.inference.Describe(inference_pb2.InferenceServiceDescribeRequest(model=self.id)))
+
+    @cached_property
     def _variables(self) -> dict[str, Variable]:
-        parts = self._client.inference.Describe(inference_pb2.InferenceServiceDescribeRequest(model=self.id))
-        return {variable.name: variable for part in parts for variable in part.variables}
+        return {variable.name: variable for part in self._description for variable in part.variables}
 
     @cached_property
     @translated()

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -9,13 +10,16 @@ from google.protobuf.descriptor import Descriptor
 
 from arcwright.v1.common_pb2 import Arc, Score
 from arcwright.v1.dataset_pb2 import ReadOptions
-from arcwright.v1.job_spec_pb2 import Constraints, Data, LearnSpec, RowFilter
+from arcwright.v1.job_spec_pb2 import ColumnCuts, Constraints, Data, LearnSpec, RowFilter
 
 Arcs = Sequence[tuple[str, str]]
-Cell = str | int | float | bool | None
+Cell = str | float | bool | date | None
 Algorithm = Literal[
     "order-search", "dag", "tabu", "k2", "tan", "adapt", "dag-transfer", "k2-transfer", "message-passing"
 ]
+
+# The fields whose options have other names.
+RENAMED = {"kind": "score", "time_limit_seconds": "time_limit", "decimal_mark": "decimal", "date_order": "dates"}
 
 
 class LearnOptions(TypedDict, total=False):
@@ -43,7 +47,11 @@ class LearnOptions(TypedDict, total=False):
     columns: Sequence[str]
     ignore: Sequence[str]
     categorical: Sequence[str]
+    merge_case: Sequence[str]
     bins: int
+    cuts: Mapping[str, Sequence[float | date | str]]
+    decimal: Literal["point", "comma"]
+    dates: Literal["day-first", "month-first"]
     missing_markers: Sequence[str]
     missing: Literal["em", "state", "drop-rows"]
     weight: str
@@ -60,9 +68,11 @@ def messages(options: LearnOptions) -> tuple[ReadOptions, LearnSpec]:
     if unknown := sorted(options.keys() - LearnOptions.__annotations__.keys()):
         raise TypeError(f"learn() has no option {unknown[0]!r}")
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    given["kind"], given["time_limit_seconds"] = given.pop("score", None), given.get("time_limit")
-    if isinstance(given.get("categorical"), str) and given["categorical"] == "all":
-        given["categorical"], given["all_categorical"] = None, True
+    given |= {field: given.pop(option, None) for field, option in RENAMED.items()}
+    for option in ("categorical", "merge_case"):
+        if names(given.get(option, ())) == ["all"]:
+            given[option], given[f"all_{option}"] = None, True
+    given["cuts"] = [ColumnCuts(column=name, cuts=map(text, cuts)) for name, cuts in given.get("cuts", {}).items()]
     given["filters"] = [
         RowFilter(variable=variable, state=text(state), negate=option == "where_not")
         for option in ("where", "where_not")
@@ -109,7 +119,7 @@ def _fields(message: Descriptor, given: Mapping[str, Any]) -> dict[str, Any]:
         if (value := given.get(field.name)) is None:
             continue
         if field.enum_type:
-            option = "score" if field.name == "kind" else field.name
+            option = RENAMED.get(field.name, field.name)
             fields[field.name] = enum_value(list(field.enum_type.values), option, value)
         else:
             fields[field.name] = names(value) if field.is_repeated else value

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -105,8 +106,8 @@ def _encode(cells: pa.ChunkedArray, variable: Variable, column: Column) -> None:
         array = array.dictionary_decode()
     if not len(array):
         return
-    if variable.HasField("bins") and (pa.types.is_float64(array.type) or pa.types.is_integer(array.type)):
-        column.numbers = array.to_numpy(zero_copy_only=False).astype("<f8", copy=False).tobytes()
+    if variable.HasField("bins") and (numbers := _as_numbers(array, variable.bins.times)) is not None:
+        column.numbers = numbers.astype("<f8", copy=False).tobytes()
         return
     if pa.types.is_nested(array.type):
         raise TypeError(f"the column {variable.name!r} holds {array.type}, which can't be a state")
@@ -115,6 +116,17 @@ def _encode(cells: pa.ChunkedArray, variable: Variable, column: Column) -> None:
     codes = coded.indices.fill_null(len(labels)) if coded.indices.null_count else coded.indices
     column.cells.extend([*labels, ""])
     column.codes = codes.to_numpy().astype(_code_type(len(labels) + 1)).tobytes()
+
+
+def _as_numbers(array: pa.Array, are_times: bool) -> NDArray[Any] | None:
+    """With NaN for a blank. None if the server must read the values as text."""
+    kind = array.type
+    if are_times and (pa.types.is_timestamp(kind) or pa.types.is_date(kind)):
+        instants = array.to_numpy(zero_copy_only=False).astype("datetime64[us]")
+        return np.asarray((instants - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
+    if not are_times and (pa.types.is_float64(kind) or pa.types.is_integer(kind)):
+        return np.asarray(array.to_numpy(zero_copy_only=False))
+    return None
 
 
 def _as_text(values: pa.Array) -> pa.Array:
