@@ -24,7 +24,7 @@ from harness import (
     run_parts,
     server,
 )
-from tables import blanked, even_states, public, sampled, sparse_random, weighted
+from tables import as_text, blanked, even_states, public, sampled, sparse_random, weighted
 
 SEED = 7
 # A peer is stopped after this long, and its time is then a lower bound.
@@ -82,21 +82,25 @@ def shapes() -> None:
     print_row("Geometric mean", "", "", *(geometric_mean(column) for column in zip(*ratios, strict=True)), "", "")
 
 
+def print_heading(title: str) -> None:
+    print_header(title, "Peer", "Its seconds", "With its start-up", "Our process", "Ratio", "Over gRPC")
+
+
 def print_case(title: str, command: Sequence[Argument], peer: Peer, has_server: bool = True) -> None:
     name, *task = peer
     theirs = (bnlearn if name == "bnlearn" else peer_task)(*task, limit=PEER_SECONDS)
     seconds, ours = float(theirs["seconds"] if theirs else PEER_SECONDS), local(command)
-    over_grpc = remote(command) if has_server else ""
-    print_row(title, name, bound(seconds, not theirs), ours, bound(seconds / ours, not theirs), over_grpc)
+    their_times = bound(seconds, not theirs), theirs.get("process_seconds", "")
+    print_row(title, name, *their_times, ours, bound(seconds / ours, not theirs), remote(command) if has_server else "")
 
 
 def learners() -> None:
     for rows in (200, 50_000):
-        print_header(f"insurance, {rows:,} rows", "Peer", "Its seconds", "Ours", "Ratio", "Over gRPC")
+        print_heading(f"insurance, {rows:,} rows")
         table, source = sampled("insurance", rows, SEED), WORK / "source.bif"
         learn, greedy = ("learn", table), ("learn", table, "--algorithm", "dag")
         plain, arcs = ("PyBNesian", "pybnesian_search", table), WORK / "arcs.csv"
-        arcwright("learn", sampled("insurance", 50_000, SEED), "-o", source)
+        arcwright("learn", sampled("insurance", 50_000, SEED + 1), "--columns", ",".join(as_text(table)), "-o", source)
         arcwright(*greedy, "-o", arcs)
         from_source = ("pyAgrum", "pyagrum_from_source", table, source)
         cases: list[tuple[str, Sequence[Argument], Peer]] = [
@@ -133,7 +137,7 @@ def learners() -> None:
 
 
 def others() -> None:
-    print_header("Command", "Peer", "Its seconds", "Ours", "Ratio", "Over gRPC")
+    print_heading("Command")
     for name in ("asia", "link", "barley"):
         for ending, theirs in [("bif", "bif"), ("xml", "bifxml"), ("net", "net"), ("xdsl", "xdsl")][
             : 1 if name == "asia" else 4

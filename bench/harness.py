@@ -46,14 +46,15 @@ def peer(name: str, table: Path) -> dict[str, Any]:
 
 def timed_by_itself(command: Sequence[Argument], limit: float | None) -> dict[str, Any]:
     """What a peer reports after its line "started". Empty if it had to be stopped after `limit` seconds."""
+    start = perf_counter()
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, bufsize=0) as process:
         assert process.stdout is not None and process.stdout.readline() == b"started\n"
         try:
-            result: dict[str, Any] = json.loads(process.communicate(timeout=limit)[0])
+            report = process.communicate(timeout=limit)[0].splitlines()[-1]
         except subprocess.TimeoutExpired:
             process.kill()
             return {}
-    return result
+    return {**json.loads(report), "process_seconds": perf_counter() - start}
 
 
 def bnlearn(*task: Argument, limit: float | None = None) -> dict[str, Any]:

@@ -39,7 +39,10 @@ def pybnesian_search(table: str, score: str = "bic", max_parents: str = "0") -> 
 
 
 def pybnesian_graph(table: str, arcs: str) -> tuple[Any, Any]:
-    frame = read(table)
+    # Fitting refuses pandas' newer kind of string.
+    frame = read(table).apply(
+        lambda column: column.cat.set_categories(column.cat.categories.astype(object), rename=True)
+    )
     with Path(arcs).open() as file:
         pairs = [(row["parent"], row["child"]) for row in csv.DictReader(file) if row["parent"]]
     return frame, pbn.DiscreteBN(list(frame.columns), pairs)
@@ -58,11 +61,13 @@ def pybnesian_score(table: str, arcs: str) -> None:
 def pyagrum_learner(table: str) -> Any:
     learner = gum.BNLearner(table, ["?"], False)
     learner.setNumberOfThreads(os.cpu_count())
-    return learner.useGreedyHillClimbing().useScoreBIC().useNoPrior()
+    learner.useGreedyHillClimbing().useScoreBIC().useNoPrior()
+    return learner
 
 
 def pyagrum_search(table: str, score: str, max_parents: str = "99") -> None:
-    learner = pyagrum_learner(table).setMaxIndegree(int(max_parents))
+    learner = pyagrum_learner(table)
+    learner.setMaxIndegree(int(max_parents))
     getattr(learner, f"useScore{score}")().learnDAG()
 
 
@@ -81,7 +86,8 @@ def pyagrum_weighted(table: str) -> None:
 
 def pyagrum_from_source(table: str, source: str, weight: str = "") -> None:
     model = gum.loadBN(source)
-    learner = gum.BNLearner(table, model).useGreedyHillClimbing().useScoreBIC().setInitialDAG(model.dag())
+    learner = gum.BNLearner(table, model)
+    learner.useGreedyHillClimbing().useScoreBIC().setInitialDAG(model.dag())
     (learner.useDirichletPrior(model, float(weight)) if weight else learner.useSmoothingPrior(0.01)).learnBN()
 
 
@@ -90,7 +96,8 @@ def pyagrum_convert(model: str, output: str) -> None:
 
 
 def pyagrum_sample(model: str, rows: str, output: str) -> None:
-    generator = gum.BNDatabaseGenerator(gum.loadBN(model))
+    loaded = gum.loadBN(model)
+    generator = gum.BNDatabaseGenerator(loaded)
     generator.drawSamples(int(rows))
     generator.toCSV(output)
 
@@ -104,9 +111,9 @@ def pyagrum_query(model: str) -> None:
 
 
 def pyagrum_compare(first: str, second: str) -> None:
-    from pyagrum.lib.bn_vs_bn import GraphicalBNComparator
-
-    GraphicalBNComparator(gum.loadBN(first), gum.loadBN(second)).hamming()
+    """Only the graphs, where Arcwright compares the distributions too."""
+    models, comparator = (gum.loadBN(first), gum.loadBN(second)), gum.StructuralMetrics()
+    comparator.compare(*models)
 
 
 if __name__ == "__main__":
