@@ -1,6 +1,6 @@
 //! Finds the rows that meet a conjunction of conditions on planes.
 
-use fearless_simd::{dispatch, prelude::*, u64x8};
+use fearless_simd::{dispatch, mask8x64, prelude::*, u8x64, u64x8};
 
 use super::{STRIPE_WORDS, level};
 
@@ -38,9 +38,8 @@ pub(crate) fn conjoin(mask: &[u64], literals: &[Literal], rows: &mut [u64]) {
 
 /// Lists the positions of the set bits, in order, in `buffer`.
 pub(crate) fn list_rows<'a>(bits: &[u64], buffer: &'a mut Vec<u16>) -> &'a [u16] {
-    // Writing a fixed number of positions for each word, wanted or not, spares a mispredicted branch.
-    const AT_ONCE: usize = 8;
-    buffer.resize(buffer.len().max(64 * bits.len() + AT_ONCE), 0);
+    // A word may write up to 64 positions, wanted or not, which spares a mispredicted branch.
+    buffer.resize(buffer.len().max(64 * (bits.len() + 1)), 0);
     let rows = &mut buffer[..];
     let listed = dispatch!(level(), simd => {
         let mut listed = 0;
@@ -52,19 +51,33 @@ pub(crate) fn list_rows<'a>(bits: &[u64], buffer: &'a mut Vec<u16>) -> &'a [u16]
             while occupied != 0 {
                 let index = occupied.trailing_zeros() as usize;
                 occupied &= occupied - 1;
-                let (mut word, first_row) = (words[index], 64 * (64 * group + index) as u32);
-                let end = listed + word.count_ones() as usize;
-                while word != 0 {
-                    for row in &mut rows[listed..][..AT_ONCE] {
-                        *row = (first_row + word.trailing_zeros()) as u16;
-                        word &= word.wrapping_sub(1);
-                    }
-                    listed += AT_ONCE;
-                }
-                listed = end;
+                list_word(simd, words[index], 64 * (64 * group + index) as u16, &mut rows[listed..][..64]);
+                listed += words[index].count_ones() as usize;
             }
         }
         listed
     });
     &buffer[..listed]
+}
+
+#[inline(always)]
+fn list_word<S: Simd>(simd: S, mut word: u64, first_row: u16, rows: &mut [u16]) {
+    // Only the widest vectors pack their chosen lanes in one instruction.
+    if S::u8s::LEN == 64 {
+        let (low, high) = u8x64::from_fn(simd, |bit| bit as u8).compress(mask8x64::from_bitmask(simd, word)).widen();
+        (low + first_row).store_slice(&mut rows[..32]);
+        if word.count_ones() > 32 {
+            (high + first_row).store_slice(&mut rows[32..]);
+        }
+        return;
+    }
+    for rows in rows.chunks_exact_mut(8) {
+        for row in rows {
+            *row = first_row.wrapping_add(word.trailing_zeros() as u16);
+            word &= word.wrapping_sub(1);
+        }
+        if word == 0 {
+            break;
+        }
+    }
 }

@@ -4,6 +4,7 @@ use fearless_simd::{dispatch, prelude::*, u8x64, u64x8};
 use rayon::prelude::*;
 
 use super::{Literal, STRIPE_ROWS, STRIPE_WORDS, level};
+use crate::Count;
 
 pub(crate) const STRIP_COLUMNS: usize = 512;
 /// The carry-save adders take sixteen vectors at a time.
@@ -58,6 +59,32 @@ impl Strip {
             _ => count_rows::<_, 8>(simd, words, rows, counts, scratch),
         });
     }
+
+    /// Adds to each column's count the weights of these rows that have its bit.
+    pub fn weigh<C: Count>(&self, rows: &[u16], weights: &[u32], counts: &mut [C]) {
+        let (words, row_words) = (&self.storage[self.start..], self.row_words);
+        dispatch!(level(), simd => for word in 0..row_words {
+            let weighted = rows.iter().map(|&row| usize::from(row)).map(|row| (words[row * row_words + word], weights[row]));
+            for (counts, sums) in counts.chunks_mut(8 * row_words).zip(weigh_bits(simd, weighted)) {
+                let counts = counts.iter_mut().skip(8 * word);
+                counts.zip(sums.as_slice()).for_each(|(count, &sum)| *count += C::from_wide(sum));
+            }
+        });
+    }
+}
+
+/// Lane `l` of entry `b` is the weight of the words that have bit `b` of byte `l`.
+#[inline(always)]
+fn weigh_bits<S: Simd>(simd: S, words: impl Iterator<Item = (u64, u32)>) -> [u64x8<S>; 8] {
+    let low_bits = u64x8::from_fn(simd, |byte| 1 << (8 * byte));
+    let mut sums = [u64x8::splat(simd, 0); 8];
+    for (word, weight) in words {
+        let (word, weight) = (u64x8::splat(simd, word), u64x8::splat(simd, weight.into()));
+        for (bit, sum) in sums.iter_mut().enumerate() {
+            *sum = (word & (low_bits << bit as u32)).simd_eq(0).select(*sum, *sum + weight);
+        }
+    }
+    sums
 }
 
 #[inline(always)]

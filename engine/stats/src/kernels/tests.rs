@@ -79,7 +79,7 @@ fn selection_lists_the_matching_rows() {
 }
 
 #[test]
-fn a_strip_counts_each_column() {
+fn a_strip_counts_and_weighs_each_column() {
     on_every_level(|rng| {
         for (columns, words) in [(1, 8), (64, 1024), (65, 16), (130, 520), (257, 8), (512, 136)] {
             let planes: Vec<_> = (0..columns).map(|_| random_plane(rng, words)).collect();
@@ -89,8 +89,13 @@ fn a_strip_counts_each_column() {
                 let rows: Vec<u16> = (0..64 * words).filter(|_| rng.f64() < share).map(|row| row as u16).collect();
                 let mut counts = vec![5; columns];
                 strip.count(&rows, &mut counts, &mut StripScratch::default());
-                for (plane, count) in planes.iter().zip(counts) {
-                    assert_eq!(count as usize, 5 + rows.iter().filter(|&&row| bit(plane, row.into())).count());
+                let (weights, mut sums): (Vec<u32>, _) =
+                    ((0..64 * words).map(|_| rng.u32(..)).collect(), vec![5u64; columns]);
+                strip.weigh(&rows, &weights, &mut sums);
+                for ((plane, count), sum) in planes.iter().zip(counts).zip(sums) {
+                    let chosen = || rows.iter().map(|&row| usize::from(row)).filter(|&row| bit(plane, row));
+                    assert_eq!(count as usize, 5 + chosen().count());
+                    assert_eq!(sum, 5 + chosen().map(|row| u64::from(weights[row])).sum::<u64>());
                 }
             }
         }

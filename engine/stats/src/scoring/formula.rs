@@ -94,7 +94,7 @@ pub(super) struct Formula {
 impl Formula {
     pub fn new(score: Score, total: Total) -> Self {
         // No score's data term exceeds 128 for each row, where a light row can count for as much as a whole one.
-        let most_rows = total.rows().max(if total.fraction_bits > 0 { 1e6 } else { 1.0 });
+        let most_rows = total.rows().max(1e6);
         let fraction_bits = 62 - 7 - libm::ceil(libm::log2(most_rows)) as i32;
         let penalty_per_parameter = match score.kind {
             ScoreKind::Aic => score.penalty,
