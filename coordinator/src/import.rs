@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arcwright_proto::v1;
 use arcwright_rpc::Result;
 use arcwright_rpc::worker::read_pieces;
-use arcwright_table::{Input, Piece, PieceOutput, Plan, Profile, ReadOptions, TableError};
+use arcwright_table::{Input, Piece, PieceOutput, Plan, Profile, ReadOptions, Staging, TableError};
 use tokio::runtime::Handle;
 use tokio::task::{JoinSet, spawn_blocking};
 
@@ -64,22 +64,23 @@ impl Coordinator {
         if let Some(made_before_a_restart) = self.datasets.catalog.sound(job.product_id()) {
             return Ok(made_before_a_restart.summary);
         }
-        let spool = sources.iter().any(Source::is_remote).then(|| self.spool_folder()).transpose()?;
-        let staging = spool.as_ref().map_or(Path::new(""), |spool| spool.path());
+        let (spool, is_fetched) = (self.spool_folder()?, sources.iter().any(Source::is_remote));
+        let staging = spool.path();
         job.set_phase("reading");
         let fetch = |(index, source): (usize, &Source)| job.block_on(source.input(staging.join(index.to_string())));
         let inputs: Vec<Input> = sources.iter().enumerate().map(fetch).collect::<Result<_>>()?;
-        let allow = |path: &Path| match &spool {
-            Some(_) if path.starts_with(staging) => Ok(path.to_owned()),
+        let allow = |path: &Path| match is_fetched {
+            true if path.starts_with(staging) => Ok(path.to_owned()),
             _ => self.sources.folders.confine(path),
         };
-        let plan = Plan::new(&inputs, options, &allow)?;
+        let staging = Staging { folder: Some(staging.to_owned()), max_bytes: None };
+        let plan = Plan::new(&inputs, &ReadOptions { staging, ..options.clone() }, &allow)?;
         job.block_on(self.cluster.wait_for_workers(min_workers, |obstacle| job.set_obstacle(obstacle)))?;
         job.set_obstacle("");
         let mut excused = HashSet::new();
-        let read = |pieces: &[Piece]| match spool {
-            Some(_) => job.block_on(read_pieces(pieces.to_vec())),
-            None => job.block_on(self.cluster.read_pieces(pieces, &mut excused, job)),
+        let read = |pieces: &[Piece]| match is_fetched {
+            true => job.block_on(read_pieces(pieces.to_vec())),
+            false => job.block_on(self.cluster.read_pieces(pieces, &mut excused, job)),
         };
         self.datasets.import(
             job.product_id().to_owned(),

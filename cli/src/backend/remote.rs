@@ -90,7 +90,7 @@ impl Remote {
         {
             let has_been_read = Failure::invalid(
                 "BAD_OPTION",
-                format!("{table} has been read, so --no-header, --names and --delimiter mean nothing"),
+                format!("{table} has been read, so flags for files, such as --no-header or --delimiter, mean nothing"),
             );
             return if options == v1::ReadOptions::default() { Ok(id.to_owned()) } else { Err(has_been_read) };
         }

@@ -17,7 +17,7 @@ use crate::flags::{FitFlags, JobFlags};
 pub struct Fit {
     /// A model, or a CSV file of arcs with the header parent,child
     structure: String,
-    /// CSV or Parquet files, folders of them, URLs, dataset:ID, or - for standard input
+    /// CSV, xlsx or Parquet files, folders of them, URLs, dataset:ID, or - for standard input
     #[arg(required = true, value_name = "TABLE")]
     tables: Vec<String>,
     /// Writes the model, in the format of the file's ending; may be repeated

@@ -21,7 +21,7 @@ use crate::inference::{Answered, Asker, TableOutput, TableTask};
 pub struct Impute {
     /// A model's file, or with --server model:ID
     model: String,
-    /// CSV or Parquet files, folders of them, or - for standard input
+    /// CSV, xlsx or Parquet files, folders of them, or - for standard input
     #[arg(required = true, value_name = "TABLE")]
     tables: Vec<String>,
     /// Fills each row with a joint draw, in place of its most probable completion

@@ -23,7 +23,7 @@ const STATES_SHOWN: usize = 8;
   arcwright inspect deliveries.csv --target late -o schema.json
   arcwright learn tonight.csv --schema schema.json -o model.json")]
 pub struct Inspect {
-    /// CSV or Parquet files, folders of them, URLs, dataset:ID, or - for standard input
+    /// CSV, xlsx or Parquet files, folders of them, URLs, dataset:ID, or - for standard input
     #[arg(required = true, value_name = "TABLE")]
     tables: Vec<String>,
     /// Writes the schema, to be edited and given to --schema

@@ -24,7 +24,7 @@ pub const TIME_LIMIT: &str = "TIME_LIMIT";
   arcwright learn deliveries.csv --algorithm message-passing -o rows.json
   arcwright learn file:///data/parts --server http://coordinator:7450 --min-workers 4")]
 pub struct Learn {
-    /// CSV or Parquet files, folders of them, URLs, dataset:ID, or - for standard input
+    /// CSV, xlsx or Parquet files, folders of them, URLs, dataset:ID, or - for standard input
     #[arg(required = true, value_name = "TABLE")]
     tables: Vec<String>,
     /// Writes the model, in the format of the file's ending; may be repeated

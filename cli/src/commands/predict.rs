@@ -21,7 +21,7 @@ use crate::inference::{Answered, Asker, TableOutput, TableTask, coded_cells};
 pub struct Predict {
     /// A model's file, or with --server model:ID
     model: String,
-    /// CSV or Parquet files, folders of them, or - for standard input
+    /// CSV, xlsx or Parquet files, folders of them, or - for standard input
     #[arg(required = true, value_name = "TABLE")]
     tables: Vec<String>,
     /// The variable to predict, whose own column is ignored; may be repeated

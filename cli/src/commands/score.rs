@@ -15,7 +15,7 @@ use crate::output;
 pub struct Score {
     /// A model, or a CSV file of arcs with the header parent,child
     structure: String,
-    /// CSV or Parquet files, folders of them, URLs, dataset:ID, or - for standard input
+    /// CSV, xlsx or Parquet files, folders of them, URLs, dataset:ID, or - for standard input
     #[arg(required = true, value_name = "TABLE")]
     tables: Vec<String>,
     #[command(flatten)]

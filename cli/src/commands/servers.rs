@@ -46,7 +46,7 @@ struct LimitFlags {
     /// The most jobs that wait for their turn; further ones are refused
     #[arg(long, env = "ARCWRIGHT_MAX_QUEUED_JOBS", value_name = "N", default_value_t = Limits::DEFAULT.queued_jobs)]
     max_queued_jobs: usize,
-    /// The largest upload
+    /// The largest upload, before and after unpacking
     #[arg(long, env = "ARCWRIGHT_MAX_UPLOAD", value_name = "SIZE", default_value_t = ByteSize(Limits::DEFAULT.upload_bytes))]
     max_upload: ByteSize,
     /// How long a job waits for the workers that it needs

@@ -14,12 +14,24 @@ pub struct ReadFlags {
     /// The first row is data
     #[arg(long)]
     no_header: bool,
+    /// The first row is a header, even if it looks like data or --names replaces it
+    #[arg(long)]
+    header: bool,
     /// Names the columns of a file with no header
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', value_parser = trimmed)]
     names: Vec<String>,
     /// The character between cells, or "tab" [default: found from the file]
     #[arg(long, value_name = "CHARACTER")]
     delimiter: Option<String>,
+    /// The lines above the table [default: a title is found from the file]
+    #[arg(long, value_name = "N")]
+    skip_rows: Option<u64>,
+    /// The text's encoding, such as windows-1252 [default: found from the file]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// A workbook's sheet, by name or by number from 1 [default: the first]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// The decimal mark of numbers that could be read in two ways, such as 1,234
     #[arg(long, value_name = "MARK")]
     decimal: Option<Decimal>,
@@ -54,8 +66,10 @@ impl ReadFlags {
     }
 
     pub fn options(&self) -> v1::ReadOptions {
-        let delimiter = self.delimiter.clone().unwrap_or_default();
-        v1::ReadOptions { no_header: self.no_header, names: self.names.clone(), delimiter }
+        let [delimiter, encoding, sheet] =
+            [&self.delimiter, &self.encoding, &self.sheet].map(|it| it.clone().unwrap_or_default());
+        let Self { no_header, header, skip_rows, .. } = *self;
+        v1::ReadOptions { no_header, header, names: self.names.clone(), delimiter, skip_rows, encoding, sheet }
     }
 }
 

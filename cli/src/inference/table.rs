@@ -11,8 +11,8 @@ use arcwright_rpc::convert::Wire;
 use arcwright_rpc::{Failure, PART_BYTES, Result, pool};
 use arcwright_schema::{DecimalMark, Scale, Schema, StateCode, VariableId};
 use arcwright_table::{
-    Cells, Chunk, EncodedColumn, LenientEncoder, Notation, NotationHints, NotationWatch, Plan, Reading, TableShape,
-    Value,
+    Cells, Chunk, EncodedColumn, LenientEncoder, Notation, NotationHints, NotationWatch, Plan, ReadOptions, Reading,
+    TableShape, Value,
 };
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
@@ -103,7 +103,9 @@ impl TableTask {
             return Err(Failure::invalid("BAD_OPTION", message));
         }
         let (tables, schema) = (LocalTables::open(tables)?, &asker.schema);
-        let plan = Plan::new(&tables.inputs, &Wire::from_wire(flags.read.options())?, &|path| Ok(path.to_owned()))?;
+        // The output has a row for each of the input's, so that the two can be laid side by side.
+        let options = ReadOptions { keeps_empty_rows: true, ..Wire::from_wire(flags.read.options())? };
+        let plan = Plan::new(&tables.inputs, &options, &|path| Ok(path.to_owned()))?;
         output::notices(plan.notices());
         let markers = [schema.missing_markers(), &flags.missing_marker].concat();
         let schema = Arc::new(Schema::clone(schema).with_missing_markers(markers));
@@ -198,12 +200,12 @@ impl TableTask {
         let (task, mut rows) = (self.clone(), 0);
         let reader = tokio::task::spawn_blocking(move || {
             let mut watch = NotationWatch::new(&task.encoder, &task.plan, task.hints);
-            task.plan.stream(|chunk| {
+            let notices = task.plan.stream(|chunk| {
                 let (first_row, reading) = (rows, watch.reading(&chunk)?);
                 rows += chunk.rows() as u64;
                 sender.blocking_send(Ok((first_row, chunk, reading))).map_err(|_| Failure::cancelled())
             })?;
-            output::notices(&watch.notices());
+            output::notices(&[notices, watch.notices()].concat());
             Ok(())
         });
         // Only the reader's own end tells a whole table from one that was cut short.

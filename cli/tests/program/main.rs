@@ -23,3 +23,4 @@ mod store_faults;
 mod supervision;
 mod support;
 mod tables_columns;
+mod tables_files;

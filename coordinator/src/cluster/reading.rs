@@ -31,7 +31,8 @@ impl Cluster {
     ) -> Result<Vec<PieceOutput>> {
         let members = self.members();
         let readers = members.iter().filter(|member| member.is_remote() && !excused.contains(&member.id));
-        let (unread, outputs) = (Mutex::new(0..pieces.len()), Mutex::new(vec![None; pieces.len()]));
+        let shared = (0..pieces.len()).filter(|&index| !pieces[index].is_local()).collect::<Vec<_>>().into_iter();
+        let (unread, outputs) = (Mutex::new(shared), Mutex::new(vec![None; pieces.len()]));
         let take_turns = async |member: &Member| {
             while let Some(index) = { lock(&unread).next() } {
                 match member.call(member.worker.encode_files(vec![pieces[index].clone()])).await {

@@ -4,6 +4,7 @@ use arcwright_proto::v1::dataset_service_server::DatasetService;
 use arcwright_proto::v1::*;
 use arcwright_rpc::convert::Wire;
 use arcwright_rpc::paging::page;
+use arcwright_table::{ReadOptions, Staging};
 use tonic::{Request, Streaming};
 
 use super::upload::Upload;
@@ -20,7 +21,12 @@ impl DatasetService for Service {
             // All of it moves here, so that its files stay until the import is over.
             let upload = upload;
             if coordinator.datasets.catalog.sound(&upload.id).is_none() {
-                let options = Wire::from_wire(upload.read_options.clone())?;
+                let (folder, max_bytes) =
+                    (Some(upload.folder.path().to_owned()), Some(coordinator.limits.upload_bytes));
+                let options = ReadOptions {
+                    staging: Staging { folder, max_bytes },
+                    ..Wire::from_wire(upload.read_options.clone())?
+                };
                 coordinator.import_here(upload.id.clone(), upload.inputs.clone(), options, |_| Ok(())).await?;
             }
             coordinator.datasets.description(&upload.id).await

@@ -29,7 +29,7 @@ pub(super) struct Upload {
     pub inputs: Vec<Input>,
     pub read_options: v1::ReadOptions,
     /// The files go with it, also when the client goes away.
-    _folder: TempDir,
+    pub folder: TempDir,
     _turn: OwnedSemaphorePermit,
 }
 
@@ -105,7 +105,7 @@ impl Upload {
             return Err(Failure::invalid("UPLOAD_INCOMPLETE", message));
         }
         let id = content_id(hasher.update(&read_options.encode_to_vec()));
-        Ok(Self { id, inputs, read_options, _folder: folder, _turn: turn })
+        Ok(Self { id, inputs, read_options, folder, _turn: turn })
     }
 }
 

@@ -22,7 +22,7 @@ pub use chunk::{Chunk, Column, MAX_CHUNK_ROWS};
 pub use csv::MAX_RECORD_BYTES;
 pub use encode::{ChunkEncoder, Reading};
 pub use error::TableError;
-pub use import::{Extent, Input, MAX_COLUMNS, Piece, PieceOutput, Plan, ReadOptions};
+pub use import::{Extent, Input, MAX_COLUMNS, Piece, PieceOutput, Plan, ReadOptions, Staging};
 pub use infer::{ChunkSource, ColumnReport, Inferred, SchemaOptions, Treatment, infer_schema};
 pub use lenient::{EncodedColumn, LenientEncoder, NotationWatch};
 pub use notation::{Notation, NotationHints};

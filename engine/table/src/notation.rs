@@ -73,7 +73,7 @@ pub struct NotationHints {
 }
 
 /// What a table's files suggest about `1.234`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Origin {
     Text = 0,
     /// Spreadsheets save these where the comma is the decimal mark.

@@ -111,10 +111,21 @@ impl Wire for ReadOptions {
 
     fn to_wire(self) -> Self::Message {
         let delimiter = self.delimiter.map(char::from).map(String::from).unwrap_or_default();
-        Self::Message { no_header: self.no_header, names: self.names, delimiter }
+        let Self { no_header, header, names, skip_rows, .. } = self;
+        let encoding = self.encoding.map(|encoding| encoding.name().to_owned()).unwrap_or_default();
+        Self::Message {
+            no_header,
+            header,
+            names,
+            delimiter,
+            skip_rows,
+            encoding,
+            sheet: self.sheet.unwrap_or_default(),
+        }
     }
 
-    fn from_wire(v1::ReadOptions { no_header, names, delimiter }: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
+        let v1::ReadOptions { no_header, header, names, delimiter, skip_rows, encoding, sheet } = message;
         let delimiter = match delimiter.as_bytes() {
             [] => None,
             b"tab" | br"\t" => Some(b'\t'),
@@ -126,6 +137,8 @@ impl Wire for ReadOptions {
                 ));
             }
         };
-        Ok(Self { no_header, names, delimiter })
+        let encoding = (!encoding.is_empty()).then(|| Self::encoding_named(&encoding)).transpose()?;
+        let sheet = Some(sheet).filter(|sheet| !sheet.is_empty());
+        Ok(Self { no_header, header, names, delimiter, skip_rows, encoding, sheet, ..Self::default() })
     }
 }

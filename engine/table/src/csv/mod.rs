@@ -6,6 +6,7 @@
 
 mod cell;
 mod head;
+mod header;
 mod range;
 mod tokens;
 mod window;
@@ -33,7 +34,7 @@ impl Fault {
         match *self {
             Self::Ragged { cells, expected } => format!(
                 "the row has {cells} cell{}, but the first row has {expected}; \
-                 check its quotes and --delimiter, and that no title or note surrounds the table",
+                 check its quotes and --delimiter, that no note follows the table, and that --skip-rows covers any title",
                 if cells == 1 { "" } else { "s" }
             ),
             Self::UnclosedQuote => "a quote opens in this row and is not closed".to_owned(),
@@ -42,7 +43,7 @@ impl Fault {
                 format!("a quote opens in {} and closes in the middle of a cell on a later line", column(field))
             }
             Self::NotUtf8 { field } => format!(
-                "the text in {} is not UTF-8; the file may be in a Windows encoding, so save it as UTF-8",
+                "the text in {} is not UTF-8; if the whole file is in another encoding, give --encoding",
                 column(field)
             ),
         }

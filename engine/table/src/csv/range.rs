@@ -20,6 +20,7 @@ pub(crate) struct Dialect {
     pub delimiter: u8,
     /// The bytes after the header and before any empty rows at the end.
     pub rows: Range<u64>,
+    pub keeps_empty_rows: bool,
 }
 
 #[derive(Default)]
@@ -105,9 +106,12 @@ impl RangeReader<'_> {
             if window.offset(record.start) >= wanted || self.rows + rows.len() == MAX_CHUNK_ROWS {
                 break;
             }
-            if record.len() == fields.len() && (record.len() > 1 || !window.is_filler(record.clone(), b' ')) {
+            let (fits, is_empty) = (record.len() == fields.len(), window.is_filler(record.clone(), dialect.delimiter));
+            if fits && (!is_empty || (dialect.keeps_empty_rows && record.len() > 1)) {
                 rows.push(record.start as u32);
-            } else if !window.is_filler(record.clone(), dialect.delimiter) {
+            } else if is_empty {
+                extent.empty_rows += u64::from(fits && record.len() > 1);
+            } else {
                 extent.fault = Some(Fault::Ragged { cells: record.len(), expected: fields.len() });
                 break;
             }

@@ -1,7 +1,6 @@
 //! One file of a table: its format, its names, and how its fields become the table's columns.
 
 use std::fs::{File, Metadata};
-use std::io::Read;
 use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -9,6 +8,8 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::listing::ListedFile;
+use super::staging::Copies;
+use super::unpack::{Unpacked, detect_encoding, transcode, unpack};
 use crate::chunk::ColumnBuilder;
 use crate::csv::{self, Dialect};
 use crate::error::{listed, quoted};
@@ -22,6 +23,9 @@ pub(super) struct Part {
     pub stamp: Stamp,
     pub format: Format,
     pub layout: Layout,
+    /// Whether `path` is a temporary file on this host.
+    pub is_copy: bool,
+    pub origin: Origin,
 }
 
 /// Tells a file from its other versions.
@@ -78,18 +82,16 @@ impl Part {
     pub fn open(
         listed_file: ListedFile,
         options: &ReadOptions,
+        copies: &Copies,
         notices: &mut Vec<String>,
     ) -> Result<Option<(Self, Vec<String>)>, TableError> {
         let ListedFile { path, name, partitions, .. } = listed_file;
-        let file = File::open(&path).map_err(TableError::io(&name))?;
+        let unpacked = unpack(path, &name, options, copies, notices)?;
+        let is_parquet = unpacked.is_parquet();
+        let Unpacked { path, file, opening, is_copy, is_sheet } = unpacked;
         let stamp = Stamp::from(file.metadata().map_err(TableError::io(&name))?);
-        let mut opening = Vec::with_capacity(64);
-        (&file).take(64).read_to_end(&mut opening).map_err(TableError::io(&name))?;
-
-        // Binary bytes follow the magic at once, which tells it from a header such as `PAR1,PAR2`.
-        let is_parquet = opening
-            .strip_prefix(parquet::MAGIC)
-            .is_some_and(|rest| rest.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()));
+        let options =
+            &ReadOptions { delimiter: if is_sheet { Some(b',') } else { options.delimiter }, ..options.clone() };
         let (format, header, fields) = if is_parquet {
             let footer = parquet::read_footer(&file, &name)?;
             if footer.names.is_empty() {
@@ -102,7 +104,9 @@ impl Part {
             let fields = footer.names.len();
             (Format::Parquet { row_groups: footer.row_groups }, Some(footer.names), fields)
         } else {
-            let Some(head) = csv::read_head(&file, &name, stamp.length, &opening, options)? else { return Ok(None) };
+            let Some(head) = csv::read_head(&file, &name, stamp.length, &opening, options, notices)? else {
+                return Ok(None);
+            };
             if head.fields == 1 && options.delimiter.is_none() {
                 notices.push("the table was read as one column; if it has more, give --delimiter".to_owned());
             }
@@ -134,15 +138,27 @@ impl Part {
             return Err(TableError::bad_file(&name, cause));
         }
         let layout = Layout { fields, constants, sources: (0..names.len()).collect() };
-        Ok(Some((Self { path, name, stamp, format, layout }, names)))
+        let origin = match &format {
+            Format::Csv { dialect, .. } if dialect.delimiter == b';' => Origin::Semicolons,
+            Format::Csv { .. } if !is_sheet => Origin::Text,
+            _ => Origin::Typed,
+        };
+        Ok(Some((Self { path, name, stamp, format, layout, is_copy, origin }, names)))
     }
 
-    pub fn origin(&self) -> Origin {
-        match &self.format {
-            Format::Parquet { .. } => Origin::Typed,
-            Format::Csv { dialect, .. } if dialect.delimiter == b';' => Origin::Semicolons,
-            Format::Csv { .. } => Origin::Text,
-        }
+    /// The rows from `offset`, after so many `lines`, as UTF-8. `None` unless the whole file is in another encoding.
+    pub fn transcoded_rest(
+        &self,
+        (offset, lines): (u64, u64),
+        copies: &Copies,
+        notices: &mut Vec<String>,
+    ) -> Result<Option<Self>, TableError> {
+        let Format::Csv { dialect, .. } = &self.format else { return Ok(None) };
+        let Some(encoding) = detect_encoding(&self.path, &self.name, u64::MAX, notices)? else { return Ok(None) };
+        let path = transcode(&self.path, offset..dialect.rows.end, encoding, copies.draft(&self.name)?)?;
+        let stamp = Stamp::from(path.metadata().map_err(TableError::io(&self.name))?);
+        let format = Format::Csv { dialect: Dialect { rows: 0..stamp.length, ..*dialect }, header_lines: lines };
+        Ok(Some(Self { path, stamp, format, is_copy: true, ..self.clone() }))
     }
 
     /// For each of the table's columns.

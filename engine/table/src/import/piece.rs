@@ -39,6 +39,8 @@ pub struct PieceOutput {
 pub struct Extent {
     pub(crate) bytes: Range<u64>,
     pub(crate) lines: u64,
+    /// The rows of only separators that were left out.
+    pub(crate) empty_rows: u64,
     /// What is wrong with the record at the end. It means nothing if the piece began inside a quoted cell.
     pub(crate) fault: Option<Fault>,
 }
@@ -48,9 +50,14 @@ impl Piece {
         &self.part.path
     }
 
+    /// Whether its file is a temporary copy, which no other host sees.
+    pub fn is_local(&self) -> bool {
+        self.part.is_copy
+    }
+
     pub fn read(&self) -> Result<PieceOutput, TableError> {
         const UNSOUND: TableError = TableError::Damaged("a piece does not fit its file");
-        let Part { path, name, stamp, format, layout } = &self.part;
+        let Part { path, name, stamp, format, layout, .. } = &self.part;
         // By path, so that nothing is opened unless it is still the planned file.
         let check_unchanged = || match path.metadata().map_err(TableError::io(name))? {
             metadata if metadata.is_file() && Stamp::from(metadata.clone()) == *stamp => Ok(()),

@@ -1,12 +1,15 @@
 //! Divides a table into pieces, and puts what they yield in order.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::listing::list;
 use super::part::{Format, Part, describe_repeat};
 use super::piece::Span;
+use super::staging::Copies;
+use crate::csv::Fault;
 use crate::error::{listed, quoted};
 use crate::notation::Origin;
 use crate::{Chunk, ColumnType, Input, Piece, PieceOutput, Profile, ReadOptions, TableError};
@@ -19,6 +22,8 @@ pub struct Plan {
     parts: Vec<Part>,
     notices: Vec<String>,
     piece_bytes: u64,
+    copies: Arc<Copies>,
+    detects_encoding: bool,
 }
 
 /// How far the pieces of a CSV file are confirmed.
@@ -28,8 +33,23 @@ struct Progress {
     lines: u64,
 }
 
+/// What reading the rows has to report.
+#[derive(Default)]
+struct Findings {
+    notices: Vec<String>,
+    empty_rows: u64,
+}
+
+enum Confirmed {
+    Chunks(Vec<Chunk>),
+    /// The piece's file turned out not to be UTF-8. This takes the place of the piece and of its later ones.
+    Transcoded(Box<Part>),
+}
+
+type Read<'a, E> = &'a mut dyn FnMut(&[Piece]) -> Result<Vec<PieceOutput>, E>;
+
 impl Plan {
-    /// Reads each file's header. `allow` sees every file and folder first, and gives the path to open.
+    /// Unpacks the files that need it, and reads each one's header. `allow` sees every file and folder first, and gives the path to open.
     pub fn new(
         inputs: &[Input],
         options: &ReadOptions,
@@ -37,15 +57,22 @@ impl Plan {
     ) -> Result<Self, TableError> {
         check(options)?;
         let name = listed(inputs.iter().map(|input| input.name.clone()));
-        let mut plan = Self { name, columns: Vec::new(), parts: Vec::new(), notices: Vec::new(), piece_bytes: 0 };
+        let (copies, detects_encoding) = (Arc::new(Copies::new(options.staging.clone())), options.encoding.is_none());
+        let (columns, parts, notices) = Default::default();
+        let mut plan = Self { name, columns, parts, notices, piece_bytes: 0, copies, detects_encoding };
         for input in inputs {
             let parts_before = plan.parts.len();
-            let mut emptiness = "the folder holds no table";
-            for file in list(input, allow)? {
-                if !file.is_in_folder {
-                    emptiness = "the file is empty";
-                }
-                let Some((mut part, names)) = Part::open(file, options, &mut plan.notices)? else { continue };
+            let files = list(input, allow)?;
+            let is_file = files.iter().any(|file| !file.is_in_folder);
+            let emptiness = if is_file { "the file is empty" } else { "the folder holds no table" };
+            let open = |file| {
+                let mut notices = Vec::new();
+                Part::open(file, options, &plan.copies, &mut notices).map(|part| (part, notices))
+            };
+            for opened in files.into_par_iter().map(open).collect::<Vec<_>>() {
+                let (part, notices) = opened?;
+                plan.notices.extend(notices);
+                let Some((mut part, names)) = part else { continue };
                 match plan.parts.first() {
                     Some(first) => part.align(&names, &plan.columns, &first.name)?,
                     None => plan.columns = names,
@@ -90,8 +117,8 @@ impl Plan {
     }
 
     pub(crate) fn origin(&self) -> Origin {
-        let origin = self.parts[0].origin();
-        if self.parts.iter().all(|part| part.origin() == origin) { origin } else { Origin::Text }
+        let origin = self.parts[0].origin;
+        if self.parts.iter().all(|part| part.origin == origin) { origin } else { Origin::Text }
     }
 
     pub fn total_bytes(&self) -> u64 {
@@ -109,11 +136,11 @@ impl Plan {
         mut keep: impl FnMut(Chunk) -> Result<(), E>,
     ) -> Result<Profile, E> {
         let mut profile = Profile::new(self.columns.clone(), self.origin());
-        profile.notices = self.notices.clone();
-        self.read_in_order(batch, read, |chunks| {
+        let later = self.read_in_order(batch, read, |chunks| {
             profile.add(&chunks.iter().collect::<Vec<_>>(), None)?;
             chunks.into_iter().try_for_each(&mut keep)
         })?;
+        profile.notices = [&self.notices[..], &later].concat();
         if profile.rows() == 0 {
             return Err(TableError::bad_file(&self.name, "the table has a header but no rows").into());
         }
@@ -121,7 +148,8 @@ impl Plan {
     }
 
     /// Reads the table on rayon's threads, a few pieces at a time, and gives `keep` the chunks in the order of their rows.
-    pub fn stream<E: From<TableError>>(&self, mut keep: impl FnMut(Chunk) -> Result<(), E>) -> Result<(), E> {
+    /// Returns the notices that [`Self::notices`] could not yet have.
+    pub fn stream<E: From<TableError>>(&self, mut keep: impl FnMut(Chunk) -> Result<(), E>) -> Result<Vec<String>, E> {
         let read = |pieces: &[Piece]| Ok(pieces.par_iter().map(Piece::read).collect::<Result<_, _>>()?);
         self.read_in_order(rayon::current_num_threads(), read, |chunks| chunks.into_iter().try_for_each(&mut keep))
     }
@@ -131,13 +159,29 @@ impl Plan {
         batch: usize,
         mut read: impl FnMut(&[Piece]) -> Result<Vec<PieceOutput>, E>,
         mut keep: impl FnMut(Vec<Chunk>) -> Result<(), E>,
-    ) -> Result<(), E> {
+    ) -> Result<Vec<String>, E> {
         let mut read = |pieces: &[Piece]| match read(pieces)? {
             outputs if outputs.len() == pieces.len() => Ok(outputs),
             _ => Err(E::from(TableError::Damaged("there is not one output for each piece"))),
         };
+        let mut findings = Findings::default();
+        self.read_parts(&self.parts, batch, &mut read, &mut keep, &mut findings)?;
+        let Findings { mut notices, empty_rows } = findings;
+        notices.dedup();
+        notices.extend((empty_rows > 0).then(|| format!("empty rows were left out: {empty_rows}")));
+        Ok(notices)
+    }
+
+    fn read_parts<E: From<TableError>>(
+        &self,
+        parts: &[Part],
+        batch: usize,
+        read: Read<E>,
+        keep: &mut dyn FnMut(Vec<Chunk>) -> Result<(), E>,
+        findings: &mut Findings,
+    ) -> Result<(), E> {
         let mut progress = Progress::default();
-        let mut all_pieces = self.parts.iter().flat_map(|part| self.pieces(part));
+        let mut all_pieces = parts.iter().flat_map(|part| self.pieces(part));
         loop {
             let pieces: Vec<Piece> = all_pieces.by_ref().take(batch.max(1)).collect();
             if pieces.is_empty() {
@@ -145,7 +189,13 @@ impl Plan {
             }
             let mut chunks = Vec::new();
             for (output, piece) in read(&pieces)?.into_iter().zip(pieces) {
-                chunks.extend(self.confirm(piece, output, &mut progress, &mut read)?);
+                match self.confirm(piece, output, &mut progress, read, findings)? {
+                    Confirmed::Chunks(confirmed) => chunks.extend(confirmed),
+                    Confirmed::Transcoded(rest) => {
+                        keep(std::mem::take(&mut chunks))?;
+                        self.read_parts(&[*rest], batch, read, keep, findings)?;
+                    }
+                }
             }
             keep(chunks)?;
         }
@@ -175,24 +225,34 @@ impl Plan {
         mut piece: Piece,
         mut output: PieceOutput,
         progress: &mut Progress,
-        read: &mut impl FnMut(&[Piece]) -> Result<Vec<PieceOutput>, E>,
-    ) -> Result<Vec<Chunk>, E> {
+        read: Read<E>,
+        findings: &mut Findings,
+    ) -> Result<Confirmed, E> {
         let (Format::Csv { header_lines, .. }, Span::Records { bytes, is_aligned }) = (&piece.part.format, &piece.span)
         else {
-            return Ok(output.chunks);
+            return Ok(Confirmed::Chunks(output.chunks));
         };
         if *is_aligned {
             *progress = Progress { offset: bytes.start, lines: *header_lines };
         }
         if progress.offset >= bytes.end {
-            return Ok(Vec::new());
+            return Ok(Confirmed::Chunks(Vec::new()));
         }
         if output.extent.bytes.start != progress.offset {
             piece.span = Span::Records { bytes: progress.offset..bytes.end, is_aligned: true };
             output = read(std::slice::from_ref(&piece))?.remove(0);
         }
+        if self.detects_encoding
+            && matches!(output.extent.fault, Some(Fault::NotUtf8 { .. }))
+            && let Some(rest) =
+                piece.part.transcoded_rest((progress.offset, progress.lines), &self.copies, &mut findings.notices)?
+        {
+            progress.offset = u64::MAX;
+            return Ok(Confirmed::Transcoded(Box::new(rest)));
+        }
+        findings.empty_rows += output.extent.empty_rows;
         *progress = Progress { offset: output.extent.bytes.end, lines: progress.lines + output.extent.lines };
-        let Some(fault) = output.extent.fault else { return Ok(output.chunks) };
+        let Some(fault) = output.extent.fault else { return Ok(Confirmed::Chunks(output.chunks)) };
         let cause = fault.describe(|field| match piece.part.layout.column_of(field) {
             Some(column) => format!("the column {}", quoted(&self.columns[column])),
             None => format!("column {}", field + 1),
@@ -205,6 +265,9 @@ fn check(options: &ReadOptions) -> Result<(), TableError> {
     let refuse = |flag, cause: &str| Err(TableError::BadOption { flag, cause: cause.to_owned() });
     if matches!(options.delimiter, Some(b'"' | b'\n' | b'\r' | 0x80..)) {
         return refuse("--delimiter", "it must be an ASCII character other than a quote or a line break");
+    }
+    if options.header && options.no_header {
+        return refuse("--header", "it contradicts --no-header");
     }
     if options.names.iter().any(String::is_empty) {
         return refuse("--names", "a name is empty");

@@ -143,7 +143,7 @@ fn doubtful_columns_get_a_notice() {
     assert!(spoiled.contains(r#""x" ("n/a")"#) && spoiled.contains("--missing-marker"), "{spoiled}");
     assert!(notices(column(["1,5", "2.5", "3,5"])).starts_with(r#"read as text: "x" ("1,5")"#));
     assert!(notices(column((10..40).map(|mass| format!("{mass} kg")))).contains("no unit"));
-    assert!(notices(read("y,1\nn,2\ny,3\n")).contains("--no-header"));
+    assert!(notices(read("y,b\nn,2\ny,3\n")).contains("--no-header"));
     for pair in [["van", "ｖａｎ"], ["<=50K", "<=50K."]] {
         assert!(notices(column(pair)).contains("kept apart"), "{pair:?}");
     }

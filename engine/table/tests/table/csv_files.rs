@@ -4,7 +4,7 @@ use fastrand::Rng;
 use crate::support::*;
 
 fn no_header(delimiter: u8) -> ReadOptions {
-    ReadOptions { no_header: true, delimiter: Some(delimiter), ..ReadOptions::default() }
+    ReadOptions { no_header: true, keeps_empty_rows: true, delimiter: Some(delimiter), ..ReadOptions::default() }
 }
 
 fn random_text(rng: &mut Rng, parts: &[&str], longest: usize) -> String {
@@ -75,6 +75,10 @@ fn saved_variants_read_as_the_clean_file() {
         "a;b\n1;x, y\n2;z\n;\n",
         "a\tb\n1\t \"x, y\"\n2\tz\n",
         "a|b\n1|x, y\n2|z\n",
+        "sep=:\r\na:b\n1:x, y\n:\n2:z\n",
+        "Sales, by day\na;b\n1;x, y\n2;z\n",
+        "Sales,\r\n,\r\na,b\r\n1,\"x, y\"\r\n2,z\r\n",
+        "Report\nExported on 2024-01-31\n\na\tb\n1\tx, y\n2\tz\n",
     ] {
         for piece_bytes in [1, 5, 100] {
             let table = read_with(text, &ReadOptions::default(), piece_bytes).unwrap();
@@ -98,8 +102,36 @@ fn names_come_from_the_header_the_options_or_the_position() {
 }
 
 #[test]
-fn a_row_of_blanks_among_others_is_kept() {
-    assert_eq!(read("a,b\n,\n1,2\n").rows(), [["", ""], ["1", "2"]]);
+fn a_row_of_blanks_among_others_is_kept_only_if_asked() {
+    let keeping = ReadOptions { keeps_empty_rows: true, ..ReadOptions::default() };
+    assert_eq!(read_with("a,b\n,\n1,2\n", &keeping, 3).unwrap().rows(), [["", ""], ["1", "2"]]);
+    let table = read("a,b\n,\n1,2\n");
+    assert_eq!(table.rows(), [["1", "2"]]);
+    assert_eq!(table.infer(&SchemaOptions::default()).unwrap().notices, ["empty rows were left out: 1"]);
+}
+
+#[test]
+fn a_header_is_told_from_titles_and_from_data() {
+    for (text, names) in [
+        ("Sales,,\na,b,c\n1,2,3\n", ["a", "b", "c"]),
+        ("Exported,today,\nBy,me,\n,,\na,b,c\nx,y,z\n", ["a", "b", "c"]),
+        ("Sales\n\nregion,2023,2024\nnorth,1,2\n", ["region", "2023", "2024"]),
+        (",a,b\nx,y,z\nq,r,s\n", ["index", "a", "b"]),
+        ("a,,c\nx,y,z\nq,r,s\n", ["a", "column2", "c"]),
+        ("0,1,2\n5,4,3\n", ["0", "1", "2"]),
+        ("a,b,c\nx,y,z\na,b,c\n", ["a", "b", "c"]),
+    ] {
+        assert_eq!(read(text).profile.columns(), names, "{text:?}");
+    }
+    let header = ReadOptions { header: true, ..ReadOptions::default() };
+    for text in ["5.1,3.5,setosa\n4.9,3,setosa\n", "y,n\nn,y\ny,y\nn,n\n", "Ann,31.01.2024,7\nBo,1.2.2024,3\n"] {
+        assert!(refusal(read_with(text, &ReadOptions::default(), 9)).contains("line 1: the row looks like data"));
+        assert_eq!(read_with(text, &header, 9).unwrap().rows().len(), text.lines().count() - 1);
+    }
+    let skipping = |lines| ReadOptions { skip_rows: Some(lines), ..ReadOptions::default() };
+    assert_eq!(read_with("p;q\r\n\"\ra,b\n1,2\n", &skipping(2), 9).unwrap().rows(), [["1", "2"]]);
+    assert!(refusal(read_with("p\na,b\n1,2\n3\n", &skipping(1), 9)).starts_with("t, line 4"));
+    assert!(refusal(read_with("a,b\n1,2\n", &skipping(5), 9)).starts_with("--skip-rows"));
 }
 
 #[test]
@@ -113,12 +145,12 @@ fn bad_files_are_refused_with_their_true_line() {
         (b"\na,b\r\n\"1\r\n\n\",2\r\n\r3\r\n4,5,6\n", "t, line 7: the row has 1 cell, but the first row has 2"),
         (b"a,b\n1,2\n3,\"4\n5,6\n", "t, line 3: a quote opens in this row and is not closed"),
         (b"a,b\n1,\"5 in\n2,\"7 in\n", "t, line 2: a quote opens in the column \"b\" and closes in the middle"),
-        (b"a,b\n1,2\n3,gr\xf6\xdfer\n\xff,4\n", "t, line 3: the text in the column \"b\" is not UTF-8"),
-        (b"\xff\xfea\0,\0b\0", "t: the text is UTF-16"),
-        (b"\x1f\x8b\x08\0", "t: the file is compressed"),
-        (b"PK\x03\x04", "t: the file is a spreadsheet"),
-        (b"Sales\na;b\n1;2\n", "t, line 2: the row has 2 cells, but the first row has 1"),
-        (b"Sales,,\na,b,c\n1,2,3\n", "t, line 1: the header names only 1 of 3 columns"),
+        (b"a,b\n1,\xc3\xb6\n3,gr\xf6\xdfer\n\xff,4\n", "t, line 3: the text in the column \"b\" is not UTF-8"),
+        (b"a\0,\0b\0", "t: the text may be UTF-16"),
+        (b"\x1f\x8b\x08\0", "t: the file cannot be unpacked"),
+        (b"\xd0\xcf\x11\xe0\0", "t: the file is an xls workbook"),
+        (b"a,b\nx,y,z\np,q,r\ns,t,u\n", "t, line 2: the row has 3 cells, but the first row has 2"),
+        (b"Sales,,\n1,2,3\n4,5,6\n", "t, line 1: the header names only 1 of 3 columns"),
     ] {
         for piece_bytes in [1, 2, 3, 7, 100] {
             let refusal = refusal(read_with(text, &ReadOptions::default(), piece_bytes));

@@ -3,9 +3,11 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use arcwright_schema::{Scale, SchemaFile};
 use arcwright_table::*;
 use fastrand::Rng;
 
+use crate::packed_files::{SHEET, workbook};
 use crate::support::*;
 
 /// Far beyond any input's need, so that a busy machine is not taken for a hang.
@@ -26,6 +28,9 @@ struct Parser {
 const PARSERS: &[Parser] = &[
     Parser { name: "csv", seeds: csv_seeds, parse: parse_csv },
     Parser { name: "chunk", seeds: chunk_seeds, parse: parse_chunk },
+    Parser { name: "cell", seeds: cell_seeds, parse: parse_cell },
+    Parser { name: "schema", seeds: schema_seeds, parse: parse_schema },
+    Parser { name: "sheet", seeds: || vec![SHEET.into()], parse: |rows| parse_csv(&workbook(rows)) },
 ];
 
 fn csv_seeds() -> Vec<Vec<u8>> {
@@ -41,11 +46,42 @@ fn parse_csv(bytes: &[u8]) -> bool {
     let (whole, split) = (read(u64::MAX), read(1 + bytes.len() as u64 / 7));
     let outcome = |table: &Result<Table, TableError>| table.as_ref().map(Table::rows).map_err(ToString::to_string);
     assert_eq!(outcome(&whole), outcome(&split));
-    let inferred = whole.and_then(|table| Ok((table.infer(&SchemaOptions::default())?, table)));
+    let inferred = whole.and_then(|table| {
+        let options = SchemaOptions { target: table.profile.columns().last().cloned(), ..SchemaOptions::default() };
+        Ok((table.infer(&SchemaOptions::default()).and_then(|plain| table.infer(&options).and(Ok(plain)))?, table))
+    });
     let Ok((inferred, table)) = inferred else { return refusal(inferred).is_empty() };
     for variable in inferred.schema.variables() {
         assert!(table.encode(&inferred, &variable.name).1.iter().any(Option::is_some), "{variable:?}");
     }
+    true
+}
+
+fn cell_seeds() -> Vec<Vec<u8>> {
+    let numbers = ["-1.234.567,5", "12,34,567.5e3", "1\u{a0}234"];
+    let times = ["3/4/24 9:05 PM", "2024-01-31T23:05:07.25+02:00", "31 Jan 2024", "January 31, 2024, 0:05"];
+    numbers.into_iter().chain(times).map(Vec::from).collect()
+}
+
+/// Whatever a cell is read as, it is shown as text that means the same.
+fn parse_cell(bytes: &[u8]) -> bool {
+    let cell = String::from_utf8_lossy(bytes);
+    let values = [Scale::Numbers, Scale::Times].map(|scale| scale.readings(&cell).0.map(|value| Some((scale, value?))));
+    for &(scale, value) in values.iter().flatten().flatten() {
+        assert_eq!(scale.parse(&scale.show(value)), Some(value));
+    }
+    values != [[None; 2]; 2]
+}
+
+fn schema_seeds() -> Vec<Vec<u8>> {
+    let variables = r#"{"name":"a","cuts":[1,2.5],"missing_state":"m"},{"name":"d","cuts":["2024-01-31 10:00"],
+        "states":["early","late"]},{"name":"s","states":["x",1,"é"]},{"name":"free"}"#;
+    vec![format!(r#"{{"format":"arcwright-schema","missing_markers":[-9],"variables":[{variables}]}}"#).into()]
+}
+
+fn parse_schema(bytes: &[u8]) -> bool {
+    let Ok(Some(file)) = SchemaFile::parse(bytes) else { return false };
+    assert_eq!(SchemaFile::parse(file.to_text().as_bytes()), Ok(Some(file)));
     true
 }
 
@@ -126,7 +162,8 @@ fn mutated_inputs_are_read_or_refused() {
     }
 }
 
-/// `ARCWRIGHT_FUZZ_SECONDS` is the time for each parser, and `ARCWRIGHT_FUZZ_SEED` picks other inputs.
+/// `ARCWRIGHT_FUZZ_SECONDS` is the time for each parser, `ARCWRIGHT_FUZZ_SEED` picks other inputs, and
+/// `ARCWRIGHT_FUZZ_PARSER` names the only one to try.
 #[test]
 #[ignore = "fuzzes for a long time, and needs its process to itself"]
 #[cfg(target_os = "linux")]
@@ -138,7 +175,9 @@ fn for_a_long_time() {
     };
     mutated_inputs_are_read_or_refused();
     let (resident, reserved) = (peak_kib("VmHWM:"), peak_kib("VmPeak:"));
-    for parser in PARSERS {
+    let only = std::env::var("ARCWRIGHT_FUZZ_PARSER").ok();
+    assert!(only.iter().all(|only| PARSERS.iter().any(|parser| parser.name == only)), "no parser is called {only:?}");
+    for parser in PARSERS.iter().filter(|parser| only.iter().all(|only| parser.name == only)) {
         let end = Instant::now() + Duration::from_secs(setting("ARCWRIGHT_FUZZ_SECONDS", 1));
         let (tried, accepted) = fuzz(parser, setting("ARCWRIGHT_FUZZ_SEED", 1), |tried| {
             if !tried.is_multiple_of(64) {

@@ -6,6 +6,7 @@ mod csv_files;
 mod folders;
 mod fuzz;
 mod notations;
+mod packed_files;
 mod parquet_files;
 mod profile;
 mod quantiles;
