@@ -24,3 +24,4 @@ mod supervision;
 mod support;
 mod tables_columns;
 mod tables_files;
+mod tables_pitfalls;

@@ -26,7 +26,7 @@ fn saved_files_give_the_clean_files_model_and_predictions_everywhere() {
     scratch.write("data/unicode.txt", utf16);
     scratch.write("data/windows.csv", table.chars().map(|letter| letter as u8).collect::<Vec<_>>());
     let coordinator = Server::start(&scratch, "coordinator --data-root data");
-    let _worker = Server::start(&scratch, &format!("worker --coordinator {} --data-root data", coordinator.url()));
+    let _worker = Server::start(&scratch, &format!("worker --coordinator {}", coordinator.url()));
 
     let flags = "--algorithm dag --missing state";
     let clean = scratch.learn(&format!("clean.csv {flags}"));

@@ -158,7 +158,7 @@ fn foreign_format(opening: &[u8]) -> Option<&'static str> {
         [0, 1..=255, 0, 1..=255, ..] | [1..=255, 0, 1..=255, 0, ..] => {
             Some("the text may be UTF-16 with no byte-order mark; give --encoding utf-16le or utf-16be")
         }
-        _ if opening.contains(&0) => Some("the file is not text, Parquet or xlsx"),
+        _ if opening.contains(&0) => Some("the file holds NUL bytes, so it is not text, and it is not Parquet or xlsx"),
         _ => None,
     }
 }
