@@ -49,7 +49,11 @@ pub fn random_variable(rng: &mut Rng, name: String) -> Variable {
             Bins {
                 cuts,
                 means: (0..states).map(|_| rng.f64() * scale).collect(),
-                scale: if states % 2 == 0 && scale < 1e9 && scale > 1.0 { Scale::Times } else { Scale::Numbers },
+                scale: if states.is_multiple_of(2) && scale < 1e9 && scale > 1.0 {
+                    Scale::Times
+                } else {
+                    Scale::Numbers
+                },
             },
         )
     } else {
