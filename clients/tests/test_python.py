@@ -109,6 +109,12 @@ def test_transfer_from_a_model_a_file_and_arcs(client, model, tmp_path):
         )
 
 
+def test_a_frame_of_several_parts_is_one_table(client, tmp_path):
+    frame = pd.read_csv(DELIVERIES).sample(300_000, replace=True, random_state=1).sort_values("season")
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    assert_learned_as(client.learn(frame, algorithm="dag"), tmp_path, tmp_path / "rows.csv", "--algorithm=dag")
+
+
 def test_a_schema_comes_from_a_model(client, tmp_path):
     (source := client.learn(DELIVERIES, bins=3, missing_markers=["snow"])).save(tmp_path / "source.json")
     assert_learned_as(

@@ -2,6 +2,7 @@ import json
 import os
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from engines import PROGRAM, ROOT, adult, local_model, report, run, wait_for
@@ -16,27 +17,40 @@ def free_port():
 
 
 class Project:
-    def __init__(self, image):
-        self.name = image.partition(":")[0]
+    """Its image is missing at first, and is built as the `image` fixture's is."""
+
+    def __init__(self, image, folder):
+        self.name, self.override = image.partition(":")[0], folder / "override.json"
+        build = {"args": {"BUILDER": f"{self.name}:builder", "PREBUILT": "1"}, "network": "none"}
+        self.override.write_text(json.dumps({"services": {"credentials": {"build": build}}}))
         self.port, self.predictor_port = free_port(), free_port()
         self.variables = {
-            "ARCWRIGHT_IMAGE": image,
+            "ARCWRIGHT_IMAGE": f"{self.name}:compose",
             "ARCWRIGHT_PORT": self.port,
             "ARCWRIGHT_PREDICTOR_PORT": self.predictor_port,
             "ARCWRIGHT_WORKER_MEMORY": "512m",
         }
 
     def __call__(self, *arguments):
-        command = ["docker-compose", "-f", ROOT / "deploy/compose.yaml", "-p", self.name, *arguments]
+        command = [
+            "docker-compose",
+            "-f",
+            ROOT / "deploy/compose.yaml",
+            "-f",
+            self.override,
+            "-p",
+            self.name,
+            *arguments,
+        ]
         return run(*command, env=os.environ | self.variables)
 
 
 @pytest.fixture
-def compose(image):
-    project = Project(image)
+def compose(image, tmp_path):
+    project = Project(image, tmp_path)
     yield project
     print(project("logs", "--tail=20"))
-    project("down", "--volumes", "--timeout=1")
+    project("down", "--volumes", "--rmi=all", "--timeout=1")
 
 
 def test_the_image_is_small_and_not_root(image):
@@ -44,6 +58,14 @@ def test_the_image_is_small_and_not_root(image):
     print(f"The image has {details['Size'] / 1e6:.1f} MB")
     assert details["Config"]["User"] == "65532:65532"
     assert details["Size"] < (PROGRAM.stat().st_size + 10e6)
+
+
+def test_the_build_context_holds_the_whole_workspace(image, tmp_path):
+    container = run("docker", "create", image.replace(":latest", ":build"), "sh").strip()
+    run("docker", "cp", f"{container}:/source", tmp_path)
+    run("docker", "rm", container)
+    packages = json.loads(run("cargo", "metadata", "--locked", "--no-deps", cwd=tmp_path / "source"))["packages"]
+    assert all(Path(target["src_path"]).exists() for package in packages for target in package["targets"])
 
 
 def test_adult_is_learned_through_faults_and_outlives_down_and_up(compose, tmp_path):

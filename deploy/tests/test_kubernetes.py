@@ -1,4 +1,3 @@
-import base64
 import json
 import os
 import shutil
@@ -156,20 +155,23 @@ def test_pods_learn_from_a_volume_scale_and_keep_their_models(cluster, parts, tm
     assert learned["workers"] == 3
 
     secret = cluster.get("secret", "arcwright-credentials")["data"]
-    for file in ("ca.pem", "client.token"):
-        (tmp_path / file).write_bytes(base64.b64decode(secret[file]))
-    cluster.arcwright("coordinator", tmp_path, "models", "promote", learned["model_id"], "live")
+    notes = cluster.run("helm", "get", "notes", f"--namespace={cluster.namespace}", "arcwright")
+    commands = [line for line in notes.splitlines() if line.startswith("  ")]
+    script = [f"cd {tmp_path}", f'arcwright() {{ {PROGRAM} "$@"; }}', "trap 'kill $!' EXIT", *commands]
+    assert cluster.run("bash", "-ec", "\n".join(script)).count("10.73.0.") == 3
+    client = tmp_path / "client"
+    cluster.arcwright("coordinator", client, "models", "promote", learned["model_id"], "live")
     # The log's format is in every pod's arguments, so this replaces them all.
     cluster.install({"predictor": {"replicas": 2}, "logFormat": "text"}, workers=4)
     assert cluster.get("secret", "arcwright-credentials")["data"] == secret
 
     def limits():
-        workers = cluster.arcwright("coordinator", tmp_path, "workers", "list")["workers"]
+        workers = cluster.arcwright("coordinator", client, "workers", "list")["workers"]
         return [(it["capacity"]["threads"], it["capacity"]["memory_limit_bytes"]) for it in workers]
 
     wait_for("four workers", lambda: limits() == [(1, 512 << 20)] * 4)
     expected = json.loads(run(PROGRAM, "query", data / "model.json", "--json"))["posteriors"]
-    assert cluster.arcwright("predictor", tmp_path, "query", "model:live")["posteriors"] == expected
+    assert cluster.arcwright("predictor", client, "query", "model:live")["posteriors"] == expected
     assert not any(it["status"]["containerStatuses"][0]["restartCount"] for it in cluster.get("pods")["items"])
 
 

@@ -93,7 +93,7 @@ class Client(Services):
         if isinstance(table, str | os.PathLike):
             table = [table]
         if not isinstance(table, Sequence):
-            return _upload.upload(self, [_upload.frame_file(table)], reading, self.hide_progress)
+            return _upload.upload(self, _upload.frame_files(table), reading, self.hide_progress)
         locations = [os.fspath(location) for location in table]
         if len(locations) == 1 and locations[0].startswith("dataset:"):
             if reading != ReadOptions():

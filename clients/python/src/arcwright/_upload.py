@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +14,7 @@ from arcwright._frames import Frame, to_arrow
 from arcwright._services import PART_BYTES, Services
 from arcwright.v1.dataset_pb2 import DatasetServiceUploadRequest, ReadOptions
 
-# The server reads row groups in parallel.
-GROUP_ROWS = 1 << 17
+PART_ROWS = 1 << 17
 
 
 @dataclass
@@ -25,11 +25,18 @@ class File:
     content: Path | pa.Buffer
 
 
-def frame_file(frame: Frame) -> File:
-    sink = pa.BufferOutputStream()
-    pq.write_table(to_arrow(frame), sink, row_group_size=GROUP_ROWS, compression="none", write_statistics=False)
-    content = sink.getvalue()
-    return File("the frame", "", content.size, content)
+def frame_files(frame: Frame) -> list[File]:
+    """Arrow writes a Parquet file on one thread, so each thread makes files of its own."""
+    table = to_arrow(frame)
+
+    def part(start: int) -> File:
+        sink = pa.BufferOutputStream()
+        pq.write_table(table.slice(start, PART_ROWS), sink, compression="none", write_statistics=False)
+        content = sink.getvalue()
+        return File("the frame", "", content.size, content)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(part, range(0, max(table.num_rows, 1), PART_ROWS)))
 
 
 def files_at(path: Path) -> list[File]:
