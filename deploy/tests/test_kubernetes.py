@@ -19,7 +19,8 @@ ON_VOLUMES = {
     "job": {"enabled": True, "tables": ["file:///data/parts"], "output": "/data/model.json"},
 }
 SCALING = {"autoscaling": {"enabled": True}}
-PLACED = {"nodeSelector": {"pool": "batch"}, "tolerations": [{"operator": "Exists"}], "env": {"ARCWRIGHT_THREADS": 4}}
+OWN_LIMITS = {"ARCWRIGHT_THREADS": 4, "ARCWRIGHT_MEMORY_LIMIT": "1GiB"}
+PLACED = {"nodeSelector": {"pool": "batch"}, "tolerations": [{"operator": "Exists"}], "env": OWN_LIMITS}
 CONFIGURATIONS = {
     "default": {},
     "volumes": ON_VOLUMES,

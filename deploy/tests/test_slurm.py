@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 
 import pytest
 from engines import DELIVERIES, PROGRAM, ROOT, adult, lab, local_model, run, wait_for
@@ -45,7 +46,9 @@ def assert_nothing_runs(inside):
 
 
 def test_a_job_learns_the_local_model_on_three_nodes_and_leaves_nothing(inside, tmp_path):
-    job = Job(inside, tmp_path, adult(), "--shards=3", "--json", "-o", "a model.json")
+    job = Job(
+        inside, tmp_path, f"file://{shutil.copy(adult(), tmp_path)}", "--shards=3", "--json", "-o", "a model.json"
+    )
     assert job.status() == 0
     assert job.report()["workers"] == 3
     assert (tmp_path / "a model.json").read_text() == local_model(tmp_path, adult())

@@ -114,7 +114,7 @@ def enum_value(values: Any, option: str, choice: str) -> int:
 
 
 def _fields(message: Descriptor, given: Mapping[str, Any]) -> dict[str, Any]:
-    fields = {}
+    fields: dict[str, Any] = {}
     for field in message.fields:
         if (value := given.get(field.name)) is None:
             continue

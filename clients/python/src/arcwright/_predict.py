@@ -92,7 +92,7 @@ class Predictor:
             columns.append(pa.DictionaryArray.from_arrays(pa.array(codes, mask=mask), labels))
             # The labels include any missing state, which has no probability. A near tie need not go to the greater.
             positions = {state: position for position, state in enumerate(states)}
-            chosen = np.array([positions.get(label, 0) for label in [*labels, None]])[codes]
+            chosen = np.array([positions.get(label, 0) for label in labels] + [0])[codes]
             columns.append(pa.array(probabilities[chosen, np.arange(answer.row_count)], mask=mask))
             if self.lists_states or len(states) == 2:
                 names += [f"{target}={state}" for state in states]

@@ -32,8 +32,10 @@ spec:
             {{- if eq $role "worker" }}
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            {{- if not (hasKey $own.env "ARCWRIGHT_MEMORY_LIMIT") }}
             - name: ARCWRIGHT_MEMORY_LIMIT
               valueFrom: {resourceFieldRef: {resource: limits.memory}}
+            {{- end }}
             {{- end }}
           args:
             - {{ $role }}
