@@ -1,8 +1,9 @@
 //! The statistics that a worker keeps between requests, bounded in bytes.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use foldhash::HashMap;
 use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 
@@ -49,7 +50,18 @@ impl Weighter<Key, Entry> for Bytes {
     }
 }
 
-pub struct StatsCache(Cache<Key, Entry, Bytes>);
+/// What sets apart the views that serve one search and never come again: a resample's seed, and a tag.
+type PassingView = (Option<u64>, u64);
+
+fn as_passing(view: &View) -> Option<PassingView> {
+    Some((view.resample, view.cache_tag)).filter(|&key| key != (None, 0))
+}
+
+pub struct StatsCache {
+    entries: Cache<Key, Entry, Bytes>,
+    /// For each passing view, the batches that the others have had since its own last one.
+    idle_batches: Mutex<HashMap<PassingView, usize>>,
+}
 
 impl StatsCache {
     pub fn new(bytes: u64) -> Self {
@@ -62,16 +74,31 @@ impl StatsCache {
             .hot_allocation(0.5)
             .build()
             .expect("the options are constants in range");
-        Self(Cache::with_options(options, Bytes, DefaultHashBuilder::default(), DefaultLifecycle::default()))
+        let entries = Cache::with_options(options, Bytes, DefaultHashBuilder::default(), DefaultLifecycle::default());
+        Self { entries, idle_batches: Mutex::default() }
+    }
+
+    /// Frees the passing views whose searches seem to be over. Their memory then serves the next ones, which is much
+    /// quicker than fresh memory, and they push out nothing of lasting use.
+    pub(crate) fn begin_batch(&self, view: &View) {
+        // Twice the searches that sixteen jobs run at once.
+        let most_idle = 64 * rayon::current_num_threads();
+        let Some(current) = as_passing(view) else { return };
+        let mut idle_batches = self.idle_batches.lock().unwrap_or_else(PoisonError::into_inner);
+        idle_batches.values_mut().for_each(|idle| *idle += 1);
+        idle_batches.insert(current, 0);
+        for (over, _) in idle_batches.extract_if(|_, idle| *idle > most_idle) {
+            self.entries.retain(|(scope, _), _| as_passing(&scope.view) != Some(over));
+        }
     }
 
     pub(crate) fn capacity(&self) -> u64 {
-        self.0.capacity()
+        self.entries.capacity()
     }
 
     /// Frees everything known about a shard.
     pub fn forget(&self, shard: &Shard) {
-        self.0.retain(|(scope, _), _| scope.shard != shard.id);
+        self.entries.retain(|(scope, _), _| scope.shard != shard.id);
     }
 
     pub(crate) fn get<T: Any + Send + Sync>(
@@ -79,7 +106,7 @@ impl StatsCache {
         scope: &Arc<Scope>,
         request: Option<CountRequest>,
     ) -> Option<Arc<T>> {
-        self.0.get(&(scope.clone(), request))?.content.downcast().ok()
+        self.entries.get(&(scope.clone(), request))?.content.downcast().ok()
     }
 
     /// Two threads may make one entry at once. Waiting instead could deadlock a pool that steals work.
@@ -92,7 +119,7 @@ impl StatsCache {
     ) -> Arc<T> {
         self.get(scope, request.clone()).unwrap_or_else(|| {
             let content = Arc::new(make());
-            self.0.insert((scope.clone(), request), Entry { bytes: bytes(&content), content: content.clone() });
+            self.entries.insert((scope.clone(), request), Entry { bytes: bytes(&content), content: content.clone() });
             content
         })
     }

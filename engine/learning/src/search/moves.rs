@@ -32,8 +32,10 @@ pub(super) struct TieBreak {
 }
 
 impl TieBreak {
-    pub fn new(schema: &Schema, rows: f64) -> Self {
-        let (epsilon, by_name) = (1e-9 * rows, by_name(schema));
+    /// Each resample shuffles the names. A tie that always fell the same way would look like evidence.
+    pub fn new(schema: &Schema, rows: f64, resample: Option<u64>) -> Self {
+        let (epsilon, mut by_name) = (1e-9 * rows, by_name(schema));
+        resample.into_iter().for_each(|seed| fastrand::Rng::with_seed(seed).shuffle(&mut by_name));
         Self { epsilon, least_gain: epsilon, name_ranks: places(&by_name), by_name }
     }
 

@@ -39,6 +39,7 @@ pub(crate) struct Tally<'a, C> {
 
 impl<'a, C: Count> Tally<'a, C> {
     pub fn new(shard: &'a Shard, view: &View, cache: &'a StatsCache) -> Self {
+        cache.begin_batch(view);
         let scope = Scope::new(shard, view);
         let select = || shard.blocks.par_iter().map(|block| RowSet::new(block, view)).collect::<Vec<_>>();
         let row_sets = cache.get_or_make(&scope, None, select, |sets| sets.iter().map(RowSet::memory_bytes).sum());
