@@ -8,6 +8,9 @@ use crate::Readings;
 
 pub(crate) const DAY_SECONDS: f64 = 86_400.0;
 const MICROS: i64 = 1_000_000;
+/// The years of four digits. A zone or rounding could carry a time just beyond them.
+const FIRST_SECOND: f64 = -62_167_219_200.0;
+const LAST_SECOND: f64 = 253_402_300_799.875;
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -25,7 +28,8 @@ const MONTHS: [&str; 12] = [
 
 /// ISO 8601 with a space, and with no time of day at midnight. A value beyond the calendar appears as a number.
 pub(crate) fn show_time(seconds: f64) -> String {
-    match DateTime::from_timestamp_micros((seconds * MICROS as f64).round() as i64) {
+    let fraction = ((seconds - seconds.floor()) * MICROS as f64).round() as i64;
+    match DateTime::from_timestamp_micros((seconds.floor() as i64).saturating_mul(MICROS).saturating_add(fraction)) {
         Some(time) if time.time() == NaiveTime::MIN => time.date_naive().to_string(),
         Some(time) => time.naive_utc().to_string(),
         None => seconds.to_string(),
@@ -43,7 +47,8 @@ pub(crate) fn time_readings(cell: &str) -> Readings {
             }
         };
         let seconds = |date: NaiveDate| {
-            (date.and_time(NaiveTime::MIN).and_utc().timestamp_micros() + micros) as f64 / MICROS as f64
+            let whole = date.and_time(NaiveTime::MIN).and_utc().timestamp() + micros.div_euclid(MICROS);
+            (whole as f64 + micros.rem_euclid(MICROS) as f64 / MICROS as f64).clamp(FIRST_SECOND, LAST_SECOND)
         };
         Some(Readings(dates(date)?.map(|date| date.map(seconds))))
     };
@@ -138,6 +143,16 @@ mod tests {
             }
         }
         assert_eq!(time_readings("1970-01-02").only(), Some(DAY_SECONDS));
+    }
+
+    #[test]
+    fn the_ends_of_the_calendar_are_shown_as_times_that_read_back() {
+        for cell in
+            ["9999-12-31 23:59:59.999999", "9999-12-31 23:00-05", "0000-01-01 00:00+01", "8000-01-01 00:00:00.1234"]
+        {
+            let time = time_readings(cell).only().unwrap();
+            assert_eq!(time_readings(&show_time(time)).only(), Some(time), "{cell}");
+        }
     }
 
     #[test]

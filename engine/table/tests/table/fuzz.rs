@@ -59,7 +59,13 @@ fn parse_csv(bytes: &[u8]) -> bool {
 
 fn cell_seeds() -> Vec<Vec<u8>> {
     let numbers = ["-1.234.567,5", "12,34,567.5e3", "1\u{a0}234"];
-    let times = ["3/4/24 9:05 PM", "2024-01-31T23:05:07.25+02:00", "31 Jan 2024", "January 31, 2024, 0:05"];
+    let times = [
+        "3/4/24 9:05 PM",
+        "2024-01-31T23:05:07.25+02:00",
+        "31 Jan 2024",
+        "9999-12-31 23:59:59.999",
+        "January 31, 2024, 0:05",
+    ];
     numbers.into_iter().chain(times).map(Vec::from).collect()
 }
 
