@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import gzip
 import json
 import signal
 import subprocess
@@ -113,6 +114,12 @@ def test_a_frame_of_several_parts_is_one_table(client, tmp_path):
     frame = pd.read_csv(DELIVERIES).sample(300_000, replace=True, random_state=1).sort_values("season")
     frame.to_csv(tmp_path / "rows.csv", index=False)
     assert_learned_as(client.learn(frame, algorithm="dag"), tmp_path, tmp_path / "rows.csv", "--algorithm=dag")
+
+
+def test_a_file_is_read_with_the_options_given(client, tmp_path):
+    (table := tmp_path / "rows.csv.gz").write_bytes(gzip.compress("x|y\nGröße|b\n1|2\n3|4\n".encode("cp1252")))
+    model = client.learn(table, skip_rows=1, header=True, delimiter="|", encoding="windows-1252")
+    assert model.variables == {"Größe": ["1", "3"], "b": ["2", "4"]}
 
 
 def test_a_schema_comes_from_a_model(client, tmp_path):

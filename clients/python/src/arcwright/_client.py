@@ -97,7 +97,7 @@ class Client(Services):
         locations = [os.fspath(location) for location in table]
         if len(locations) == 1 and locations[0].startswith("dataset:"):
             if reading != ReadOptions():
-                raise ValueError(f"{locations[0]} has been read, so no_header, names and delimiter mean nothing")
+                raise ValueError(f"{locations[0]} has been read, so options for reading files mean nothing")
             return locations[0].removeprefix("dataset:")
         if any("://" in location for location in locations):
             if not all("://" in location for location in locations):

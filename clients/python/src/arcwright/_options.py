@@ -61,7 +61,11 @@ class LearnOptions(TypedDict, total=False):
     shards: int
     no_header: bool
     names: Sequence[str]
+    header: bool
     delimiter: str
+    skip_rows: int
+    encoding: str
+    sheet: str
 
 
 def messages(options: LearnOptions) -> tuple[ReadOptions, LearnSpec]:
