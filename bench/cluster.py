@@ -31,8 +31,8 @@ def parts(name: str, part_rows: int, count: int) -> Path:
 @contextmanager
 def workers(coordinator: Server, count: int, *flags: Argument) -> Iterator[list[Server]]:
     with ExitStack() as stack:
-        line = ("worker", "--coordinator", coordinator.url, "--threads", 1, *flags)
-        yield [stack.enter_context(server(*line)) for _ in range(count)]
+        line = ("--coordinator", coordinator.url, "--threads", 1, *flags)
+        yield [stack.enter_context(server("worker", *line)) for _ in range(count)]
 
 
 def learn(table: Argument, coordinator: Server, worker_count: int, *flags: Argument) -> dict[str, Any]:

@@ -111,7 +111,7 @@ def write_digits(path: Path, rows: int, columns: int, states: int) -> None:
 
 def measured(folder: Path, *arguments: Argument) -> tuple[int, float, float]:
     """The exit status, the seconds and the peak memory in MB."""
-    command = ["/usr/bin/time", "-f", "%e %M", "-o", folder / "usage", PROGRAM, *map(str, arguments)]
+    command = ["/usr/bin/time", "-f", "%e %M", "-o", *map(str, (folder / "usage", PROGRAM, *arguments))]
     status = subprocess.run(command, capture_output=True, check=False).returncode
     seconds, kibibytes = (folder / "usage").read_text().split()[-2:]
     return status, float(seconds), int(kibibytes) * 1024 / 1e6

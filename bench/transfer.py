@@ -54,7 +54,9 @@ def learned(name: str, *arguments: Argument) -> Path:
 
 
 def likelihood(model: Path, test: Path) -> float:
-    return float(arcwright("evaluate", model, test, "--json").json["log_likelihood"])
+    report = arcwright("evaluate", model, test, "--on-unknown", "error", "--json").json
+    assert len(report["accuracy"]) == 14, "a model that lacks a variable would seem better"
+    return float(report["log_likelihood"])
 
 
 def occupations() -> Iterator[tuple[pd.DataFrame, pd.DataFrame, Path]]:
@@ -64,7 +66,8 @@ def occupations() -> Iterator[tuple[pd.DataFrame, pd.DataFrame, Path]]:
     table = table.apply(lambda column: "s" + column.astype("category").cat.codes.astype(str))
     table.columns = [name.replace("-", "_") for name in table.columns]
     every_state = table.drop(columns="occupation").apply(lambda column: pd.Series(column.unique())).ffill()
-    saved(every_state, "states")
+    # Twice, or a column of many states would be taken for an id.
+    saved(pd.concat([every_state] * 2), "states")
     for _, own in table.groupby("occupation"):
         if len(own) >= 3000:
             others, own = (rows.drop(columns="occupation") for rows in (table.drop(own.index), own))

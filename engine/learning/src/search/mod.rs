@@ -66,7 +66,7 @@ pub(crate) fn run<S: Statistics>(
     observer: Observer,
 ) -> Result<Found, S::Error> {
     let (schema, mut notices) = (statistics.schema(), Vec::new());
-    let ties = &TieBreak::new(schema, statistics.weight());
+    let ties = &TieBreak::new(schema, statistics.weight(), statistics.view().resample);
     let memo = Memo::new(statistics, options, knowledge, ties, prior, Additions::Gaining);
     let search = &Search { statistics, options, knowledge, ties, memo };
     let given = match &options.source {
@@ -93,9 +93,16 @@ pub(crate) fn run<S: Statistics>(
                 })?,
             }
         }
-        Algorithm::DagTransfer | Algorithm::Adapt => {
-            let rule = if options.algorithm == Algorithm::Adapt { dag::best_move } else { dag::simplest_move };
-            dag::climb(search, &source::within_limits(search, given, &mut notices)?, rule, observer)?
+        Algorithm::DagTransfer => {
+            dag::climb(search, &source::within_limits(search, given, &mut notices)?, dag::simplest_move, observer)?
+        }
+        Algorithm::Adapt => {
+            let start = source::within_limits(search, given, &mut notices)?;
+            let mut best = dag::climb(search, &start, dag::best_move, observer)?;
+            // A misleading source's graph leads to a poor local maximum, which a climb from no arcs avoids.
+            let afresh = dag::climb(search, &families_of(&knowledge.required), dag::best_move, &mut |_| ())?;
+            restarts::adopt_if_better(search, &mut best, afresh, observer)?;
+            best
         }
         Algorithm::Tan => tan::run(search, observer)?,
     };

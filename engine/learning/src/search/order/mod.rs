@@ -12,20 +12,22 @@ use fastrand::Rng;
 use super::k2::order_by_graph;
 use super::moves::places;
 use super::restarts::{GENERATION, adopt_if_better, generation};
-use super::{Observer, Search, dag, graph};
+use super::{Observer, Search, dag, graph, tabu};
 use crate::Statistics;
 use sweeper::Sweeper;
 
 /// By default there are at most this many restarts,
 const MOST_RESTARTS: u32 = 200;
 /// and none once so many in a row have found nothing better,
-const PATIENCE: u32 = 48;
+const PATIENCE: u32 = 96;
 /// or once they have weighed tables of so many counts. A large problem gets some restarts all the same, as long as
 /// its first pass stays under the second figure.
 const WORK_BUDGET: f64 = 1e9;
 const LARGEST_FIRST_PASS: f64 = 1e10;
 /// A restart shakes one place for each so many variables.
 const VARIABLES_PER_SHAKE: usize = 20;
+/// Tabu keeps a gain for every pair of variables, and its few moves do little for a wider graph.
+const WIDEST_FOR_TABU: usize = 500;
 
 pub(super) fn run<S: Statistics>(
     search: &Search<S>,
@@ -49,7 +51,8 @@ pub(super) fn run<S: Statistics>(
         let default_end = if work < budget { MOST_RESTARTS.min(last_success + PATIENCE) } else { 0 };
         numbers = numbers.end..(numbers.end + GENERATION).min(restarts.unwrap_or(default_end) + 1);
     }
-    Ok(best)
+    // Growing and shrinking never trades one parent for a slightly worse one, and a few worsening moves can.
+    if numbers.start > 1 && best.len() <= WIDEST_FOR_TABU { tabu::run(search, best, observer) } else { Ok(best) }
 }
 
 /// Improves one order of the graph, perhaps after shaking it. Returns the polished graph and the work done.
