@@ -67,12 +67,23 @@ pub enum Command {
     /// Succeeds if a server is serving
     Health(health::Health),
     /// Manages a server's jobs
+    #[command(after_help = "Examples:
+  arcwright jobs list --server head:7450
+  arcwright jobs watch ID --server head:7450")]
     Jobs(admin::Admin<admin::JobAction>),
     /// Manages a server's datasets
+    #[command(after_help = "Examples:
+  arcwright datasets add deliveries.csv --server head:7450
+  arcwright datasets delete ID --server head:7450")]
     Datasets(admin::Admin<admin::DatasetAction>),
     /// Manages a server's models
+    #[command(after_help = "Examples:
+  arcwright models list --server head:7450
+  arcwright models promote model.json deliveries --server head:7450")]
     Models(admin::Admin<admin::ModelAction>),
     /// Shows a cluster's workers
+    #[command(after_help = "Example:
+  arcwright workers list --server head:7450")]
     Workers(admin::Admin<admin::WorkerAction>),
 }
 

@@ -16,6 +16,7 @@ mod limits;
 mod message_passing;
 mod predictor;
 mod public_data;
+mod released_formats;
 mod s3;
 mod security;
 mod service;

@@ -78,8 +78,8 @@ fn a_damaged_file_is_refused_or_is_a_sound_model() {
 fn fuzz_the_model_parsers() {
     let setting = |name, default| env::var(name).map_or(default, |value| value.parse().expect(name));
     let duration = Duration::from_secs(setting("ARCWRIGHT_FUZZ_SECONDS", 1));
-    let mut rng = Rng::with_seed(setting("ARCWRIGHT_FUZZ_SEED", 0));
-    for format in formats() {
+    let fuzz = |format| {
+        let mut rng = Rng::with_seed(setting("ARCWRIGHT_FUZZ_SEED", 0));
         let mut files = seed_files(&mut rng, format);
         let others =
             files_in("formats").into_iter().filter(|path| Format::from_path(path).is_ok_and(|it| it == format));
@@ -111,5 +111,6 @@ fn fuzz_the_model_parsers() {
             }
         }
         println!("{format:?}: {trials} files, {accepted} accepted");
-    }
+    };
+    thread::scope(|scope| formats().for_each(|format| drop(scope.spawn(move || fuzz(format)))));
 }

@@ -1,6 +1,7 @@
 //! Search over the variables' orders, where one move can turn many arcs round at once.
 
 mod crossover;
+mod effort;
 mod picker;
 mod sweeper;
 
@@ -14,16 +15,9 @@ use super::moves::places;
 use super::restarts::{GENERATION, adopt_if_better, generation};
 use super::{Observer, Search, dag, graph, tabu};
 use crate::Statistics;
+use effort::DefaultEffort;
 use sweeper::Sweeper;
 
-/// By default there are at most this many restarts,
-const MOST_RESTARTS: u32 = 200;
-/// and none once so many in a row have found nothing better,
-const PATIENCE: u32 = 96;
-/// or once they have weighed tables of so many counts. A large problem gets some restarts all the same, as long as
-/// its first pass stays under the second figure.
-const WORK_BUDGET: f64 = 1e9;
-const LARGEST_FIRST_PASS: f64 = 1e10;
 /// A restart shakes one place for each so many variables.
 const VARIABLES_PER_SHAKE: usize = 20;
 /// Tabu keeps a gain for every pair of variables, and its few moves do little for a wider graph.
@@ -36,39 +30,38 @@ pub(super) fn run<S: Statistics>(
     observer: Observer,
 ) -> Result<Vec<Family>, S::Error> {
     let mut best = greedy;
-    let (mut numbers, mut last_success, mut work) = (0..1, 0, 0.0);
+    let (mut numbers, mut effort) = (0..1, DefaultEffort::default());
     while !numbers.is_empty() && !search.options.is_late() {
         let (start, is_first) = (graph(&best)?, numbers.start == 0);
-        for (found, spent) in generation(search, numbers.clone(), |rng| attempt(search, &start, !is_first, rng))? {
+        for (found, weighed) in generation(search, numbers.clone(), |rng| attempt(search, &start, !is_first, rng))? {
             let crossed = crossover::best_of_both(search, &best, &found)?;
             let polished = dag::climb(search, &crossed, dag::best_move, &mut |_| ())?;
             if adopt_if_better(search, &mut best, polished, observer)? {
-                last_success = numbers.end;
+                effort.last_success = numbers.end;
             }
-            work += spent;
+            effort.charge(search.statistics, weighed);
         }
-        let budget = if is_first { LARGEST_FIRST_PASS } else { WORK_BUDGET };
-        let default_end = if work < budget { MOST_RESTARTS.min(last_success + PATIENCE) } else { 0 };
-        numbers = numbers.end..(numbers.end + GENERATION).min(restarts.unwrap_or(default_end) + 1);
+        let last = restarts.unwrap_or_else(|| effort.last_restart(is_first));
+        numbers = numbers.end..(numbers.end + GENERATION).min(last + 1);
     }
     // Growing and shrinking never trades one parent for a slightly worse one, and a few worsening moves can.
     if numbers.start > 1 && best.len() <= WIDEST_FOR_TABU { tabu::run(search, best, observer) } else { Ok(best) }
 }
 
-/// Improves one order of the graph, perhaps after shaking it. Returns the polished graph and the work done.
+/// Improves one order of the graph, perhaps after shaking it. Returns the polished graph and the families weighed.
 fn attempt<S: Statistics>(
     search: &Search<S>,
     start: &Dag,
     shakes: bool,
     rng: &mut Rng,
-) -> Result<(Vec<Family>, f64), S::Error> {
+) -> Result<(Vec<Family>, Vec<Family>), S::Error> {
     let mut order = search.ties.by_name.clone();
     rng.shuffle(&mut order);
     order = order_by_graph(&order, start);
     let unsettled = if shakes { shake(search, start, &mut order, rng) } else { order.clone() };
     let mut sweeper = Sweeper::new(search, order_by_graph(&order, &search.knowledge.required))?;
     sweeper.settle(unsettled, rng)?;
-    Ok((dag::climb(search, &sweeper.families(), dag::best_move, &mut |_| ())?, sweeper.work()))
+    Ok((dag::climb(search, &sweeper.families(), dag::best_move, &mut |_| ())?, sweeper.into_work()))
 }
 
 /// Shuffles a few clusters of neighbouring variables, each within the places that it holds, and returns them.

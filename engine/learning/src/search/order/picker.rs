@@ -22,10 +22,9 @@ pub(super) struct Picker<'a, S> {
     steps: HashMap<(u32, VariableId), u32>,
     /// The families that walks have found unfetched.
     wanted: Vec<Arc<Node>>,
-    /// The counts in the tables of the families that finished walks went through, each taken once.
-    pub work: f64,
+    /// The families that finished walks went through.
+    pub charged: Vec<Family>,
     charged_stops: usize,
-    counts_per_cell: f64,
 }
 
 struct Stop {
@@ -52,16 +51,7 @@ impl<'a, S: Statistics> Picker<'a, S> {
     pub fn new(search: &'a Search<'a, S>) -> Self {
         let stop = |family| Stop { node: search.memo.node(family), is_charged: true };
         let stops = families_of(&search.knowledge.required).into_iter().map(stop).collect();
-        let counts_per_cell = search.statistics.schema().variables().iter().map(|it| it.state_count() as f64).sum();
-        Self {
-            search,
-            stops,
-            steps: HashMap::default(),
-            wanted: Vec::new(),
-            work: 0.0,
-            charged_stops: 0,
-            counts_per_cell,
-        }
+        Self { search, stops, steps: HashMap::default(), wanted: Vec::new(), charged: Vec::new(), charged_stops: 0 }
     }
 
     /// `None` if the walk came upon a family that has not been fetched, which is then wanted.
@@ -99,11 +89,7 @@ impl<'a, S: Statistics> Picker<'a, S> {
             let Stop { node, is_charged } = &mut self.stops[stop as usize];
             if !std::mem::replace(is_charged, true) {
                 self.charged_stops += 1;
-                let statistics = self.search.statistics;
-                let cells = statistics.schema().table_cells(node.family.variables()).unwrap_or(u64::MAX);
-                // Counting 400 rows takes about as long as scoring one cell.
-                self.work +=
-                    self.counts_per_cell * ((cells as f64).min(statistics.weight()) + statistics.weight() / 400.0);
+                self.charged.push(node.family.clone());
             }
         }
     }
@@ -119,7 +105,7 @@ impl<'a, S: Statistics> Picker<'a, S> {
     /// For between moves, when no pick is waiting to be charged.
     pub fn forget_if_full(&mut self) {
         if self.charged_stops > MOST_STOPS {
-            *self = Self { work: self.work, ..Self::new(self.search) };
+            *self = Self { charged: std::mem::take(&mut self.charged), ..Self::new(self.search) };
         }
     }
 

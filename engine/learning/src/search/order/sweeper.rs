@@ -46,8 +46,9 @@ impl<'a, S: Statistics> Sweeper<'a, S> {
         self.picks.iter().map(|pick| pick.node.family.clone()).collect()
     }
 
-    pub fn work(&self) -> f64 {
-        self.picker.work
+    /// The families that it has weighed.
+    pub fn into_work(self) -> Vec<Family> {
+        self.picker.charged
     }
 
     /// Each sweep visits the variables near the last sweep's changes.
