@@ -92,7 +92,7 @@ def pyagrum_from_source(table: str, source: str, weight: str = "") -> None:
 
 
 def pyagrum_convert(model: str, output: str) -> None:
-    gum.saveBN(gum.loadBN(model), output)
+    gum.saveBN(gum.loadBN(model), output, allowModificationWhenSaving=True)
 
 
 def pyagrum_sample(model: str, rows: str, output: str) -> None:

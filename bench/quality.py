@@ -7,7 +7,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 from harness import SHARED, arcwright, bnlearn, network, peak_bytes, peer, print_header, print_row, run_parts
 from tables import sampled, sparse_random
@@ -108,9 +108,11 @@ def bootstrap() -> None:
 
 def columns() -> None:
     print_header("dag, 10,000 rows: columns", "Seconds", "Peak MiB")
-    for width in [2_500, 5_000]:
-        command = ("learn", sparse_random(width), "--algorithm", "dag")
-        print_row(f"{width:,}", min(arcwright(*command).seconds for _ in range(3)), peak_bytes(*command) / 2**20)
+    commands = {width: ("learn", sparse_random(width), "--algorithm", "dag") for width in (2_500, 5_000)}
+    # In turns, so that a slow spell of the machine falls on both.
+    turns = [{width: arcwright(*command).seconds for width, command in commands.items()} for _ in range(3)]
+    for width, command in commands.items():
+        print_row(f"{width:,}", median(turn[width] for turn in turns), peak_bytes(*command) / 2**20)
 
 
 if __name__ == "__main__":

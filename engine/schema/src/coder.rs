@@ -22,6 +22,8 @@ pub struct Coder {
     /// `Unknown` where two labels differ only in case.
     by_folded: HashMap<String, Coded>,
     values: Values,
+    /// The missing markers that are numbers, which match by value.
+    missing_numbers: Vec<f64>,
 }
 
 #[derive(Debug, Clone)]
@@ -45,7 +47,8 @@ impl Coder {
                 .or_else(|| states_by_value(variable, Scale::Times))
                 .unwrap_or(Values::AsText),
         };
-        Self { by_label, by_folded, values }
+        let missing_numbers = missing_markers.iter().filter_map(|marker| parse_number(marker)).collect();
+        Self { by_label, by_folded, values, missing_numbers }
     }
 
     /// `None` if the states are text.
@@ -71,7 +74,11 @@ impl Coder {
         if let Some(&coded) = self.by_label.get(cell).or_else(|| self.by_label.get(&*composed(cell))) {
             return coded;
         }
-        if is_blank(cell) || (self.scale().is_some() && is_missing_number(cell)) {
+        let is_marked = |number| self.missing_numbers.contains(&number);
+        if is_blank(cell)
+            || (!self.missing_numbers.is_empty() && parse_number(cell).is_some_and(is_marked))
+            || (self.scale().is_some() && is_missing_number(cell))
+        {
             return Coded::Missing;
         }
         match self.scale().and_then(|scale| scale.parse(cell)) {
@@ -133,6 +140,12 @@ mod tests {
             ["aa", "Aa", "yes", "NA", "-"].map(|cell| coder.code(cell)),
             [Coded::Unknown, state(1), state(2), state(3), Coded::Missing]
         );
+    }
+
+    #[test]
+    fn a_marker_that_is_a_number_matches_by_value() {
+        let coder = Coder::new(&Variable::binned("x", Bins::new(Scale::Numbers, vec![0.0])), &["-999".to_owned()]);
+        assert_eq!(["-999", "-999.0", "-998"].map(|cell| coder.code(cell)), [Coded::Missing, Coded::Missing, state(0)]);
     }
 
     #[test]

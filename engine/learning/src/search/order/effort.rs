@@ -6,9 +6,10 @@ use foldhash::HashSet;
 use crate::Statistics;
 
 /// There are at most this many restarts,
-const MOST_RESTARTS: u32 = 200;
-/// and none once so many in a row have found nothing better,
-const PATIENCE: u32 = 96;
+const MOST_RESTARTS: usize = 200;
+/// and none once so many in a row have found nothing better: one for so many pairs of variables, but at least so many,
+const PAIRS_FOR_A_RESTART: usize = 12;
+const LEAST_PATIENCE: usize = 48;
 /// or once they have weighed tables of so many counts. A large problem gets some restarts all the same, as long as
 /// its first pass stays under the second figure.
 const WORK_BUDGET: u64 = 300_000_000;
@@ -37,8 +38,9 @@ impl DefaultEffort {
     }
 
     /// The number of the last restart, as things stand.
-    pub fn last_restart(&self, after_first_pass: bool) -> u32 {
+    pub fn last_restart(&self, variables: usize, after_first_pass: bool) -> u32 {
         let budget = if after_first_pass { LARGEST_FIRST_PASS } else { WORK_BUDGET };
-        if self.work < budget { MOST_RESTARTS.min(self.last_success + PATIENCE) } else { 0 }
+        let patience = (variables * (variables - 1) / 2 / PAIRS_FOR_A_RESTART).max(LEAST_PATIENCE);
+        if self.work < budget { (self.last_success as usize + patience).min(MOST_RESTARTS) as u32 } else { 0 }
     }
 }

@@ -41,7 +41,7 @@ pub(super) fn run<S: Statistics>(
             }
             effort.charge(search.statistics, weighed);
         }
-        let last = restarts.unwrap_or_else(|| effort.last_restart(is_first));
+        let last = restarts.unwrap_or_else(|| effort.last_restart(best.len(), is_first));
         numbers = numbers.end..(numbers.end + GENERATION).min(last + 1);
     }
     // Growing and shrinking never trades one parent for a slightly worse one, and a few worsening moves can.
