@@ -13,9 +13,9 @@ from statistics import median
 from typing import Any
 
 from harness import TABLES, Argument, Server, arcwright, print_header, print_row, run_parts, server
-from tables import sampled
+from tables import sampled, sparse_random
 
-REPEATS = int(os.environ.get("REPEATS", "3"))
+REPEATS = int(os.environ.get("REPEATS", "5"))
 
 
 def parts(name: str, part_rows: int, count: int) -> Path:
@@ -55,10 +55,12 @@ def scaling() -> None:
     print_header("Table, rows", "Placement", "Local", "1 worker", "Over local", "2 workers", "Speed-up")
     for name, table, flags in [
         ("link, 500,000", parts("link", 500_000, 1), ()),
+        ("5,000 columns, 10,000", sparse_random(5_000), ()),
+        ("alarm, 50,000,000", parts("alarm", 5_000_000, 10), ("--shards", 2)),
         ("andes, 2,000,000", parts("andes", 2_000_000, 1), ("--shards", 2)),
     ]:
         seconds: list[list[float]] = [[], [], []]
-        with server("coordinator", "--data-root", table) as coordinator:
+        with server("coordinator", "--data-root", TABLES) as coordinator:
             dataset = add_dataset(table, coordinator)
             for _ in range(REPEATS):
                 local = arcwright("learn", table, "--algorithm", "dag", "--threads", 1, "--json").json

@@ -21,9 +21,10 @@ def judge(arcs: Iterable[Iterable[str]], name: str, table: Path) -> tuple[int, f
     with table.open() as file:
         columns = file.readline().strip().split(",")
     truth = [(arc["parent"], arc["child"]) for arc in arcwright("show", network(name), "--json").json["arcs"]]
+    graphs: list[list[tuple[str, ...]]] = [list(map(tuple, arcs)), [*truth]]
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder) / "found.csv", Path(folder) / "true.csv"]
-        for path, graph in zip(paths, (list(map(tuple, arcs)), truth), strict=True):
+        for path, graph in zip(paths, graphs, strict=True):
             with path.open("w", newline="") as file:
                 kept = [arc for arc in graph if set(arc) <= set(columns)]
                 csv.writer(file).writerows([("parent", "child"), *kept, *(("", column) for column in columns)])

@@ -47,7 +47,9 @@ def sparse_random(width: int, rows: int = 10_000) -> Path:
         rng = np.random.default_rng(width)
         codes = np.zeros((width, rows), np.int8)
         for column in range(width):
-            parents = rng.choice(column, min(column, int(rng.integers(3))), replace=False) if column else []
+            parents: list[int] = (
+                rng.choice(column, min(column, int(rng.integers(3))), replace=False).tolist() if column else []
+            )
             terms = (3**place * codes[parent] for place, parent in enumerate(parents))
             bounds = rng.dirichlet([0.7] * 3, 9).cumsum(1)[sum(terms, np.zeros(rows, int)), :2]
             codes[column] = (rng.random((rows, 1)) >= bounds).sum(1)

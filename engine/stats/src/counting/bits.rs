@@ -68,7 +68,7 @@ impl<C: Count> Tally<'_, C> {
         requests: impl Iterator<Item = CountRequest>,
         proceed: impl Fn() -> Result<(), E>,
     ) -> Result<(), E> {
-        if self.shard.row_bytes() < 2 * RESIDENT_BYTES {
+        if self.shard.blocks.len() == 1 || self.shard.row_bytes() < 2 * RESIDENT_BYTES {
             return Ok(());
         }
         let (bits, blocks) = (self.layout.bit_candidates(), &self.shard.blocks);
