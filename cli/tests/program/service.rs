@@ -16,7 +16,7 @@ use crate::support::{DELIVERIES, Scratch, tables};
 fn a_server_gives_the_local_result_and_remembers_its_counts() {
     let scratch = Scratch::new();
     let server = Server::start(&scratch, "serve");
-    scratch.write("large.csv", tables::dependent(4, 30, 40_000));
+    scratch.write("large.csv", tables::dependent(4, 30, 400_000));
     let first = scratch.learn(&format!("large.csv --algorithm dag {}", server.flag()));
     first.assert_equals(&scratch.learn("large.csv --algorithm dag"));
     let dataset = format!("dataset:{} {}", first.report["dataset_id"].as_str().unwrap(), server.flag());

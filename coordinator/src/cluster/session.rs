@@ -24,6 +24,7 @@ const MAX_ATTEMPTS: usize = 100;
 pub(crate) struct Session<'a> {
     pub(super) layout: Layout,
     pub(super) weighting: Option<Weighting>,
+    rows: u64,
     runtime: Handle,
     cluster: Arc<Cluster>,
     job: &'a Job,
@@ -69,7 +70,8 @@ impl<'a> Session<'a> {
         let layout = Layout::new(&encoding.schema, dataset.rows());
         let placement = Mutex::new(Placement::new(cluster.clone(), dataset, encoding, &layout, demand));
         let (weighting, runtime, cluster) = (encoding.weighting, Handle::current(), cluster.clone());
-        let session = Self { layout, weighting, runtime, cluster, job, placement, pace: Mutex::default() };
+        let (rows, pace) = (dataset.rows(), Mutex::default());
+        let session = Self { layout, weighting, rows, runtime, cluster, job, placement, pace };
         session.routes()?;
         Ok(session)
     }
@@ -88,8 +90,13 @@ impl<'a> Session<'a> {
     pub(super) fn preferred_batch(&self, is_shared_out: bool) -> usize {
         const WORK_PER_LATENCY: f64 = 8.0;
         const MOST: usize = 4096;
+        /// About what a table that is not cached takes, for each row of the dataset.
+        const SECONDS_PER_ROW: f64 = 1e-9;
         let pace = lock(&self.pace);
-        let hides_latency = WORK_PER_LATENCY * pace.latency.unwrap_or(0.0) / pace.seconds_per_question.max(1e-7);
+        // Answers from the cache make a guess look free, but a wrong one has to be counted.
+        let counting = SECONDS_PER_ROW * self.rows as f64 / (pace.shape.shards * pace.shape.threads).max(1) as f64;
+        let seconds_per_question = pace.seconds_per_question.max(counting);
+        let hides_latency = WORK_PER_LATENCY * pace.latency.unwrap_or(0.0) / seconds_per_question;
         // Questions go to copies by their child, so only a larger batch gives each copy about as many.
         let busy = match pace.shape {
             Shape { copies: 2.., threads, .. } if is_shared_out => 64 * threads,
