@@ -15,7 +15,7 @@ from typing import Any
 from harness import TABLES, Argument, Server, arcwright, print_header, print_row, run_parts, server
 from tables import sampled, sparse_random
 
-REPEATS = int(os.environ.get("REPEATS", "5"))
+REPEATS = int(os.environ.get("REPEATS", "3"))
 
 
 def parts(name: str, part_rows: int, count: int) -> Path:

@@ -190,7 +190,7 @@ fn for_a_long_time() {
                 return true;
             }
             let is_bounded =
-                peak_kib("VmHWM:") - resident < MOST_RESIDENT_KIB && peak_kib("VmPeak:") - reserved < MOST_RESERVED_KIB;
+                peak_kib("VmHWM:") < resident + MOST_RESIDENT_KIB && peak_kib("VmPeak:") < reserved + MOST_RESERVED_KIB;
             assert!(is_bounded, "{} took too much memory for one of the 64 inputs before {tried}", parser.name);
             Instant::now() < end
         });
