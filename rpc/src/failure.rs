@@ -174,6 +174,7 @@ impl From<StatsError> for Failure {
         match error {
             StatsError::OutOfRange { .. } => Self::invalid("BAD_OPTION", error),
             StatsError::Malformed(_) => Self::invalid("MALFORMED", error),
+            StatsError::Unwanted => Self::cancelled(),
         }
     }
 }

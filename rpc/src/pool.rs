@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 use crate::{Failure, Result};
 
 /// Lets long work stop early once nobody awaits it.
-pub struct Interest<'a>(&'a (dyn Fn() -> bool + Sync));
+pub struct Interest<'a>(pub &'a (dyn Fn() -> bool + Sync));
 
 impl Interest<'_> {
     pub fn check(&self) -> Result<()> {

@@ -5,7 +5,7 @@ use arcwright_learning::Selection;
 use arcwright_model::WeightedRows;
 use arcwright_proto::v1;
 use arcwright_proto::v1::worker_service_client::WorkerServiceClient;
-use arcwright_stats::{CountRequest, CountTable, FamilyQuery, Neighbourhood, Score, ScoreKind, View};
+use arcwright_stats::{CountRequest, FamilyQuery, Neighbourhood, PackedTable, Score, ScoreKind, View};
 use arcwright_table::{Piece, PieceOutput};
 use futures_util::TryStreamExt;
 use prost::Message;
@@ -66,7 +66,7 @@ impl Worker for RemoteWorker {
         shard: ShardId,
         selection: Selection,
         requests: Vec<CountRequest>,
-    ) -> Result<Answers<CountTable<u64>>> {
+    ) -> Result<Answers<PackedTable>> {
         let (shard_id, selection, requests) = (shard.0, Some(selection.to_wire()), to_wire_all(requests));
         let response =
             self.0.clone().count(v1::WorkerServiceCountRequest { shard_id, selection, requests }).await?.into_inner();

@@ -9,7 +9,7 @@ use arcwright_learning::Selection;
 use arcwright_model::{Model, WeightedRows};
 use arcwright_proto::v1;
 use arcwright_schema::{Schema, VariableId};
-use arcwright_stats::{CountRequest, CountTable, FamilyQuery, Neighbourhood, Score, View};
+use arcwright_stats::{CountRequest, FamilyQuery, Neighbourhood, PackedTable, Score, View};
 use arcwright_table::{Chunk, Piece, PieceOutput, Reading, Weighting};
 use futures_util::stream::BoxStream;
 use rayon::prelude::*;
@@ -81,7 +81,7 @@ pub trait Worker: Send + Sync {
         shard: ShardId,
         selection: Selection,
         requests: Vec<CountRequest>,
-    ) -> Result<Answers<CountTable<u64>>>;
+    ) -> Result<Answers<PackedTable>>;
 
     async fn judge(
         &self,

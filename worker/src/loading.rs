@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arcwright_rpc::worker::{ChunkFeed, ShardSpec};
 use arcwright_rpc::{Failure, Result, pool};
 use arcwright_schema::Schema;
-use arcwright_stats::{Block, Layout, MAX_BLOCK_ROWS, Shard};
+use arcwright_stats::{Block, Layout, Shard};
 use arcwright_table::{Chunk, ChunkEncoder, Reading, TableError, Weighting};
 use futures_util::TryStreamExt;
 use futures_util::stream::FuturesOrdered;
@@ -45,13 +45,13 @@ pub(crate) async fn load(spec: &ShardSpec, feed: &dyn ChunkFeed) -> Result<Shard
         let indexer = indexer.clone();
         pool::run(move |_| indexer.block(&group))
     };
-    let (mut blocks, mut building) = (Vec::new(), FuturesOrdered::new());
+    let (mut blocks, mut building, best_rows) = (Vec::new(), FuturesOrdered::new(), Block::best_rows(&layout));
     let mut group = Group { first_row: spec.rows.start, ..Group::default() };
     let mut chunks = feed.chunks(&spec.dataset_id, spec.rows.clone()).await?;
     while let Some((first_row, chunk)) = chunks.try_next().await? {
         let within = |row: u64| row.saturating_sub(first_row).min(chunk.rows() as u64) as usize;
         let rows = within(spec.rows.start)..within(spec.rows.end);
-        if group.rows + rows.len() > MAX_BLOCK_ROWS || group.bytes > MAX_GROUP_BYTES {
+        if group.rows > 0 && (group.rows + rows.len() > best_rows || group.bytes > MAX_GROUP_BYTES) {
             let next = Group { first_row: group.first_row + group.rows as u64, ..Group::default() };
             building.push_back(start(std::mem::replace(&mut group, next)));
         }

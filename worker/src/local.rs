@@ -10,7 +10,7 @@ use arcwright_model::WeightedRows;
 use arcwright_proto::v1;
 use arcwright_rpc::worker::{Answers, ChunkFeed, JudgeRequest, MemoryPlan, ShardId, ShardSpec, Worker, read_pieces};
 use arcwright_rpc::{DataRoots, Failure, Result, lock, pool};
-use arcwright_stats::{CountRequest, CountTable, FamilyQuery, Neighbourhood, Score, StatsCache, View};
+use arcwright_stats::{CountRequest, FamilyQuery, Neighbourhood, PackedTable, Score, StatsCache, View};
 use arcwright_table::{Piece, PieceOutput};
 use bytesize::ByteSize;
 use dashmap::DashMap;
@@ -179,7 +179,7 @@ impl Worker for LocalWorker {
         shard: ShardId,
         selection: Selection,
         requests: Vec<CountRequest>,
-    ) -> Result<Answers<CountTable<u64>>> {
+    ) -> Result<Answers<PackedTable>> {
         self.counting(&shard, selection, move |rows| rows.tables(&requests)).await
     }
 

@@ -12,7 +12,8 @@ use arcwright_rpc::worker::JudgeRequest;
 use arcwright_rpc::{Failure, Result};
 use arcwright_schema::{Schema, VariableId};
 use arcwright_stats::{
-    CountRequest, CountTable, Family, FamilyQuery, Layout, Neighbourhood, Sample, Score, Scorer, Total, View,
+    CountRequest, CountTable, Family, FamilyQuery, Layout, Neighbourhood, PackedTable, Sample, Score, Scorer, Total,
+    View,
 };
 use rayon::prelude::*;
 
@@ -31,7 +32,7 @@ pub(crate) struct ClusterStatistics<'a> {
 }
 
 /// For each shard, one table for each request.
-type ShardTables = Vec<Vec<CountTable<u64>>>;
+type ShardTables = Vec<Vec<PackedTable>>;
 
 impl<'a> ClusterStatistics<'a> {
     pub fn new(session: &'a Session<'a>, schema: Arc<Schema>, selection: Selection) -> Result<Self> {
@@ -149,7 +150,7 @@ impl<'a> ClusterStatistics<'a> {
 }
 
 fn sum(layout: &Layout, request: &CountRequest, tables: &ShardTables, index: usize) -> Result<CountTable<u64>> {
-    Ok(CountTable::sum(layout, request, &tables.iter().map(|of_shard| &of_shard[index]).collect::<Vec<_>>())?)
+    Ok(PackedTable::sum(layout, request, &tables.iter().map(|of_shard| (&of_shard[index], 0)).collect::<Vec<_>>())?)
 }
 
 impl Statistics for ClusterStatistics<'_> {

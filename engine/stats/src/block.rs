@@ -11,6 +11,9 @@ use crate::kernels::{self, Literal, STRIP_COLUMNS, STRIPE_ROWS, Strip, WeightedP
 /// Rows within a block are numbered in 16 bits.
 pub const MAX_BLOCK_ROWS: usize = 1 << 16;
 
+/// So much of the rows' bits stays in the processor's cache, also while other processes count.
+pub(crate) const TILE_BYTES: usize = 4 << 20;
+
 /// It leaves room for a resample to take a row sixteen times.
 pub const MAX_WEIGHT: u32 = u32::MAX >> 4;
 
@@ -65,12 +68,16 @@ impl Block {
         Self { weights, ..self }
     }
 
+    /// The rows that make a block quickest to count: all of it stays in the cache, or else several strips do.
+    pub fn best_rows(layout: &Layout) -> usize {
+        (TILE_BYTES / row_bytes(layout).max(1)).clamp(MAX_BLOCK_ROWS / 4, MAX_BLOCK_ROWS)
+    }
+
     /// An upper bound on the bytes that a row takes in a block, but for its weight.
     pub fn bytes_per_row(schema: &Schema, layout: &Layout) -> f64 {
         let planes = schema.variables().iter().map(|variable| plane_count(variable.state_count()));
         let missing_masks = schema.len();
-        let strip_words: usize = strip_columns(layout).map(|columns| Strip::row_words(columns.len())).sum();
-        (planes.sum::<usize>() + missing_masks + 64 * strip_words) as f64 / 8.0
+        (planes.sum::<usize>() + missing_masks) as f64 / 8.0 + row_bytes(layout) as f64
     }
 
     pub fn rows(&self) -> usize {
@@ -118,7 +125,12 @@ fn plane_count(states: usize) -> usize {
     states.next_power_of_two().trailing_zeros() as usize
 }
 
+/// The size of one row's bits.
+pub(crate) fn row_bytes(layout: &Layout) -> usize {
+    strip_columns(layout).map(|columns| 8 * Strip::row_words(columns.len())).sum()
+}
+
 fn strip_columns(layout: &Layout) -> impl Iterator<Item = Range<usize>> {
-    let end = layout.columns(&layout.bit_candidates()).end;
+    let end = layout.bit_columns().end;
     (0..end).step_by(STRIP_COLUMNS).map(move |start| start..end.min(start + STRIP_COLUMNS))
 }

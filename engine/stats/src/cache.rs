@@ -57,25 +57,36 @@ fn as_passing(view: &View) -> Option<PassingView> {
     Some((view.resample, view.cache_tag)).filter(|&key| key != (None, 0))
 }
 
+/// How much counting a statistic spares for its size.
+#[derive(Clone, Copy)]
+pub(crate) enum Worth {
+    High,
+    Low,
+}
+
 pub struct StatsCache {
-    entries: Cache<Key, Entry, Bytes>,
+    /// By [`Worth`], so that large tables that were quickly counted push out none of the others.
+    tiers: [Cache<Key, Entry, Bytes>; 2],
     /// For each passing view, the batches that the others have had since its own last one.
     idle_batches: Mutex<HashMap<PassingView, usize>>,
 }
 
+fn tier(bytes: u64) -> Cache<Key, Entry, Bytes> {
+    // One lock, since an entry must fit in its lock's share. Much of the room is kept for newcomers, because a
+    // search usually wants a table just once more, some time later.
+    let options = OptionsBuilder::new()
+        .shards(1)
+        .weight_capacity(bytes)
+        .estimated_items_capacity(4096)
+        .hot_allocation(0.5)
+        .build()
+        .expect("the options are constants in range");
+    Cache::with_options(options, Bytes, DefaultHashBuilder::default(), DefaultLifecycle::default())
+}
+
 impl StatsCache {
     pub fn new(bytes: u64) -> Self {
-        // One lock, since an entry must fit in its lock's share. Much of the room is kept for newcomers, because a
-        // search usually wants a table just once more, some time later.
-        let options = OptionsBuilder::new()
-            .shards(1)
-            .weight_capacity(bytes)
-            .estimated_items_capacity(4096)
-            .hot_allocation(0.5)
-            .build()
-            .expect("the options are constants in range");
-        let entries = Cache::with_options(options, Bytes, DefaultHashBuilder::default(), DefaultLifecycle::default());
-        Self { entries, idle_batches: Mutex::default() }
+        Self { tiers: [bytes - bytes / 8, bytes / 8].map(tier), idle_batches: Mutex::default() }
     }
 
     /// Frees the passing views whose searches seem to be over. Their memory then serves the next ones, which is much
@@ -88,17 +99,22 @@ impl StatsCache {
         idle_batches.values_mut().for_each(|idle| *idle += 1);
         idle_batches.insert(current, 0);
         for (over, _) in idle_batches.extract_if(|_, idle| *idle > most_idle) {
-            self.entries.retain(|(scope, _), _| as_passing(&scope.view) != Some(over));
+            self.retain(|scope| as_passing(&scope.view) != Some(over));
         }
     }
 
-    pub(crate) fn capacity(&self) -> u64 {
-        self.entries.capacity()
+    /// So many bytes of new entries stay until they are read, whatever they are worth.
+    pub(crate) fn room_for_newcomers(&self) -> usize {
+        self.tiers[Worth::Low as usize].capacity() as usize / 2
     }
 
     /// Frees everything known about a shard.
     pub fn forget(&self, shard: &Shard) {
-        self.entries.retain(|(scope, _), _| scope.shard != shard.id);
+        self.retain(|scope| scope.shard != shard.id);
+    }
+
+    fn retain(&self, keep: impl Fn(&Scope) -> bool) {
+        self.tiers.iter().for_each(|tier| tier.retain(|(scope, _), _| keep(scope)));
     }
 
     pub(crate) fn get<T: Any + Send + Sync>(
@@ -106,7 +122,8 @@ impl StatsCache {
         scope: &Arc<Scope>,
         request: Option<CountRequest>,
     ) -> Option<Arc<T>> {
-        self.entries.get(&(scope.clone(), request))?.content.downcast().ok()
+        let key = (scope.clone(), request);
+        self.tiers.iter().find_map(|tier| tier.get(&key))?.content.downcast().ok()
     }
 
     /// Two threads may make one entry at once. Waiting instead could deadlock a pool that steals work.
@@ -115,11 +132,12 @@ impl StatsCache {
         scope: &Arc<Scope>,
         request: Option<CountRequest>,
         make: impl FnOnce() -> T,
-        bytes: impl FnOnce(&T) -> usize,
+        bytes_and_worth: impl FnOnce(&T) -> (usize, Worth),
     ) -> Arc<T> {
         self.get(scope, request.clone()).unwrap_or_else(|| {
             let content = Arc::new(make());
-            self.entries.insert((scope.clone(), request), Entry { bytes: bytes(&content), content: content.clone() });
+            let (bytes, worth) = bytes_and_worth(&content);
+            self.tiers[worth as usize].insert((scope.clone(), request), Entry { bytes, content: content.clone() });
             content
         })
     }

@@ -4,36 +4,30 @@ use std::ops::{AddAssign, Range, SubAssign};
 
 use arcwright_schema::VariableId;
 
-use crate::{Family, Layout, StatsError};
+use crate::{Family, Layout};
 
 /// A number of rows, or their weight in fixed point.
-pub trait Count: Copy + Default + AddAssign + SubAssign + From<u32> + Into<u64> + Send + Sync + 'static {
+pub trait Count: Copy + Default + AddAssign + SubAssign + From<u16> + Into<u64> + Send + Sync + 'static {
     /// The value must fit.
     fn from_wide(value: u64) -> Self;
 
-    /// The same counts, if they are of the width that the kernels write.
-    fn as_narrow(counts: &mut [Self]) -> Option<&mut [u32]>;
-}
-
-impl Count for u32 {
-    fn from_wide(value: u64) -> Self {
-        value as u32
-    }
-
-    fn as_narrow(counts: &mut [Self]) -> Option<&mut [u32]> {
-        Some(counts)
+    /// It wraps, since a histogram's slot for the rows out of view, which nobody reads, may overflow.
+    fn plus(self, other: Self) -> Self {
+        Self::from_wide(self.into().wrapping_add(other.into()))
     }
 }
 
-impl Count for u64 {
-    fn from_wide(value: u64) -> Self {
-        value
-    }
-
-    fn as_narrow(_: &mut [Self]) -> Option<&mut [u32]> {
-        None
-    }
+macro_rules! counts {
+    ($($width:ty),*) => {$(
+        impl Count for $width {
+            fn from_wide(value: u64) -> Self {
+                value as Self
+            }
+        }
+    )*};
 }
+
+counts!(u16, u32, u64);
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct CountRequest {
@@ -77,15 +71,6 @@ impl<C: Count> CountTable<C> {
         &self.counts[index * self.columns.len() + (columns.start - self.columns.start)..][..columns.len()]
     }
 
-    /// A copy with only these columns.
-    pub(crate) fn portion(&self, columns: Range<usize>) -> CountTable<u64> {
-        let mut counts = Vec::with_capacity(self.cells.len() * columns.len());
-        (0..self.cells.len())
-            .for_each(|index| counts.extend(self.row(index, &columns).iter().map(|&count| count.into())));
-        let totals = self.totals.iter().map(|&total| total.into()).collect();
-        CountTable { cells: self.cells.clone(), totals, columns, counts }
-    }
-
     /// The family's whole table: parents in its order, first slowest, and the child's state fastest.
     pub fn dense(&self, layout: &Layout, family: &Family) -> Vec<u64> {
         let variables = family.variables();
@@ -99,40 +84,5 @@ impl<C: Count> CountTable<C> {
 
     pub(crate) fn memory_bytes(&self) -> usize {
         size_of_val(&self.cells[..]) + size_of_val(&self.totals[..]) + size_of_val(&self.counts[..])
-    }
-}
-
-impl CountTable<u64> {
-    pub fn times(mut self, factor: u64) -> Self {
-        self.totals.iter_mut().chain(&mut self.counts).for_each(|count| *count *= factor);
-        self
-    }
-
-    /// Adds up the answers that different shards gave to one request.
-    pub fn sum(layout: &Layout, request: &CountRequest, parts: &[&Self]) -> Result<Self, StatsError> {
-        let columns = layout.columns(&request.candidates);
-        let (width, cell_count) = (columns.len(), layout.cells(&request.variables));
-        let fits = |part: &&Self| {
-            part.columns == columns
-                && part.totals.len() == part.cells.len()
-                && part.counts.len() == part.cells.len() * width
-                && part.cells.iter().all(|&cell| (cell as usize) < cell_count)
-        };
-        if !parts.iter().all(fits) {
-            return Err(StatsError::Malformed("a shard's table has the wrong shape"));
-        }
-        let mut cells: Vec<u32> = parts.iter().flat_map(|part| &part.cells).copied().collect();
-        cells.sort();
-        cells.dedup();
-        let (mut totals, mut counts) = (vec![0; cells.len()], vec![0; cells.len() * width]);
-        for part in parts {
-            for (from, cell) in part.cells.iter().enumerate() {
-                let to = cells.partition_point(|other| other < cell);
-                totals[to] += part.totals[from];
-                let sums = counts[to * width..].iter_mut();
-                sums.zip(part.row(from, &columns)).for_each(|(sum, &count)| *sum += count);
-            }
-        }
-        Ok(Self { cells, totals, columns, counts })
     }
 }

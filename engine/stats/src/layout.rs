@@ -73,6 +73,16 @@ impl Layout {
         self.offsets[candidates.start]..self.offsets[candidates.end]
     }
 
+    /// The end of the longest run of candidates from `start` that has at most so many columns.
+    pub(crate) fn end_within(&self, start: usize, columns: usize) -> usize {
+        self.offsets.partition_point(|&offset| offset <= self.offsets[start] + columns) - 1
+    }
+
+    /// The columns of the bit candidates.
+    pub(crate) fn bit_columns(&self) -> Range<usize> {
+        self.columns(&self.bit_candidates())
+    }
+
     /// The variable and state that a column counts.
     pub(crate) fn column_state(&self, column: usize) -> (VariableId, usize) {
         let position = self.offsets.partition_point(|&offset| offset <= column) - 1;

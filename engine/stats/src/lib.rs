@@ -1,7 +1,8 @@
 //! Counts rows and scores families.
 //!
-//! A [`Counter`] answers a [`CountRequest`] on one [`Shard`] with a [`CountTable`]. Tables add across shards. A
-//! [`Scorer`] says which tables a family needs and turns them, local or summed, into its [`Neighbourhood`].
+//! A [`Counter`] answers a [`CountRequest`] on one [`Shard`] with a [`PackedTable`]. Those add up to a
+//! [`CountTable`]. A [`Scorer`] says which tables a family needs and turns them, local or summed, into its
+//! [`Neighbourhood`].
 
 mod block;
 mod cache;
@@ -12,6 +13,7 @@ mod extract;
 mod family;
 mod kernels;
 mod layout;
+mod packed_table;
 mod row_set;
 mod scoring;
 mod shard;
@@ -24,6 +26,7 @@ pub use counter::Counter;
 pub use extract::Extract;
 pub use family::{Addition, Additions, Family, FamilyQuery, Neighbourhood};
 pub use layout::Layout;
+pub use packed_table::PackedTable;
 pub use scoring::{DEFAULT_MAX_TABLE_CELLS, Score, ScoreKind, Scorer, Total};
 pub use shard::{MAX_SHARD_ROWS, Shard};
 pub use view::{Condition, Sample, View, keyed_hash, resample_count};
@@ -38,6 +41,8 @@ pub enum StatsError {
     /// Only a peer that breaks the protocol causes this.
     #[error("the request for statistics is malformed: {0}")]
     Malformed(&'static str),
+    #[error("nobody awaits the statistics")]
+    Unwanted,
 }
 
 impl StatsError {

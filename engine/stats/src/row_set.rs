@@ -1,8 +1,29 @@
-//! The rows of one block that are in a view, and what each weighs.
+//! The rows that are in a view, and what each weighs.
 
 use arcwright_schema::{StateCode, VariableId};
+use rayon::prelude::*;
 
-use crate::{Block, View, kernels, resample_count};
+use crate::{Block, Shard, View, kernels, resample_count};
+
+pub(crate) struct ViewRows {
+    /// One for each block.
+    pub sets: Vec<RowSet>,
+    /// The weight of them all.
+    pub total: u64,
+    /// How many they are.
+    pub rows: usize,
+}
+
+impl ViewRows {
+    pub fn new(shard: &Shard, view: &View) -> Self {
+        let sets: Vec<_> = shard.blocks.par_iter().map(|block| RowSet::new(block, view)).collect();
+        Self { total: sets.iter().map(RowSet::total).sum(), rows: sets.iter().map(RowSet::rows).sum(), sets }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.sets.iter().map(|set| size_of_val(&set.mask[..]) + set.weights.as_deref().map_or(0, size_of_val)).sum()
+    }
+}
 
 pub(crate) struct RowSet {
     /// One bit for each row. A row of no weight is out.
@@ -46,15 +67,13 @@ impl RowSet {
         self.mask.iter().all(|&word| word == 0)
     }
 
-    pub fn total(&self) -> u64 {
-        match &self.weights {
-            Some(weights) => weights.iter().map(|&weight| u64::from(weight)).sum(),
-            None => self.mask.iter().map(|word| u64::from(word.count_ones())).sum(),
-        }
+    fn rows(&self) -> usize {
+        self.mask.iter().map(|word| word.count_ones() as usize).sum()
     }
 
-    pub fn memory_bytes(&self) -> usize {
-        size_of_val(&self.mask[..]) + self.weights.as_deref().map_or(0, size_of_val)
+    fn total(&self) -> u64 {
+        let weight = |weights: &Vec<u32>| weights.iter().map(|&weight| u64::from(weight)).sum();
+        self.weights.as_ref().map_or_else(|| self.rows() as u64, weight)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::{Block, Layout, StatsError};
 
-/// A shard's counts are 32 bits wide, and a resample may have more rows than it has.
+/// Without weights, 32 bits then hold a shard's counts, even in a resample that has more rows.
 pub const MAX_SHARD_ROWS: u64 = 1 << 31;
 
 pub struct Shard {
@@ -36,10 +36,6 @@ impl Shard {
 
     /// The size of the rows' bits, through which counting picks its way.
     pub(crate) fn row_bytes(&self) -> usize {
-        self.rows as usize * self.layout.columns(&self.layout.bit_candidates()).len() / 8
-    }
-
-    pub(crate) fn is_weighted(&self) -> bool {
-        self.blocks.iter().any(|block| block.weights().is_some())
+        self.rows as usize * crate::block::row_bytes(&self.layout)
     }
 }

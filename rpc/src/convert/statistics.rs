@@ -8,7 +8,7 @@ use arcwright_model::{Model, Network};
 use arcwright_proto::v1;
 use arcwright_schema::VariableId;
 use arcwright_stats::{
-    Addition, Additions, Condition, CountRequest, CountTable, Family, FamilyQuery, Neighbourhood, Sample, View,
+    Addition, Additions, Condition, CountRequest, Family, FamilyQuery, Neighbourhood, PackedTable, Sample, View,
 };
 
 use super::{Wire, from_wire_all, known, malformed, to_wire_all};
@@ -166,7 +166,7 @@ impl Wire for CountRequest {
     }
 }
 
-impl Wire for CountTable<u64> {
+impl Wire for PackedTable {
     type Message = v1::CountTable;
 
     fn to_wire(self) -> Self::Message {

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use arcwright_learning::{FitOptions, Statistics, fit};
 use arcwright_model::Dag;
 use arcwright_schema::{StateCode, VariableId};
-use arcwright_stats::{Additions, Condition, Family, FamilyQuery, Sample, Score, View, resample_count};
+use arcwright_stats::{Additions, Condition, CountRequest, Family, FamilyQuery, Sample, Score, View, resample_count};
 use fastrand::Rng;
 
 use crate::data::{SCORES, Shards, Table};
@@ -156,17 +156,46 @@ fn a_table_too_large_to_keep_whole_is_counted_in_runs_of_strips() {
 }
 
 #[test]
-fn a_large_shard_counts_a_batch_in_one_pass_to_the_same_bits() {
-    let rng = &mut Rng::with_seed(10);
-    let table = Table::random(rng, &[25; 20], 150_000);
-    let query = |child: u32, parents: u32| FamilyQuery {
-        family: Family::new(VariableId(child), (1..=parents).map(|step| VariableId((child + step) % 20))),
-        additions: Additions::Gaining,
-    };
-    let (together, apart, score) =
-        (Shards::whole(&table), Shards::whole(&table), Score { kind: SCORES[3], ..Score::default() });
-    for queries in [0, 1].map(|parents| (0..20).map(|child| query(child, parents)).collect::<Vec<_>>()) {
-        let one_by_one = queries.chunks(1).flat_map(|query| apart.neighbourhoods(&score, query).unwrap());
-        assert!(together.neighbourhoods(&score, &queries).unwrap().into_iter().eq(one_by_one));
+fn a_large_shard_counts_a_batch_in_tiles_to_the_same_bits() {
+    // Tiles of several blocks, and of some of one block's strips.
+    for (width, rows) in [(20, 150_000), (200, 30_000)] {
+        let table = Table::random(&mut Rng::with_seed(10), &vec![25; width], rows);
+        let query = |child: u32, parents: u32| FamilyQuery {
+            family: Family::new(VariableId(child), (1..=parents).map(|step| VariableId((child + step) % 20))),
+            additions: Additions::Gaining,
+        };
+        let (together, apart, score) =
+            (Shards::whole(&table), Shards::whole(&table), Score { kind: SCORES[3], ..Score::default() });
+        for queries in [0, 1].map(|parents| (0..20).map(|child| query(child, parents)).collect::<Vec<_>>()) {
+            let one_by_one = queries.chunks(1).flat_map(|query| apart.neighbourhoods(&score, query).unwrap());
+            assert!(together.neighbourhoods(&score, &queries).unwrap().into_iter().eq(one_by_one));
+        }
     }
+}
+
+#[test]
+fn counts_are_exact_on_both_sides_of_each_width() {
+    for (seed, total) in [255u64, 256, 65_535, 65_536, (1 << 32) - 1, 1 << 32].into_iter().enumerate() {
+        let rng = &mut Rng::with_seed(seed as u64);
+        let mut table = Table::random(rng, &[2, 2, 200], 40);
+        table.columns.fill(vec![0; 40]);
+        let weights: Vec<u32> = (0..40).map(|row| ((total + row) / 40) as u32).collect();
+        let shards = Shards::weighted(rng, &table, Some(&weights));
+        for candidates in [0..2, 2..3] {
+            let counted = shards.summed(&CountRequest { variables: vec![VariableId(0)], candidates }).unwrap();
+            assert_eq!((&counted.totals[..], counted.counts[0]), (&[total][..], total));
+        }
+    }
+}
+
+#[test]
+fn rows_out_of_view_may_outnumber_what_a_narrow_count_holds() {
+    let rng = &mut Rng::with_seed(11);
+    let mut table = Table::random(rng, &[2, 2, 200], 140_000);
+    table.columns[0] = (0..140_000).map(|row| u16::from(row % 100 == 0)).collect();
+    table.columns[2] = (0..140_000).map(|row| if row % 100 == 0 { rng.u16(..200) } else { 0 }).collect();
+    let mut shards = Shards::whole(&table);
+    shards.selection.view.conditions.push(Condition { variable: VariableId(0), state: StateCode(1), equal: true });
+    let copy = table.picked(&[0, 1, 2], &(0..140_000).step_by(100).collect::<Vec<_>>());
+    check_neighbourhoods(rng, &copy, &shards, &Score { kind: SCORES[0], ..Score::default() }, 6);
 }

@@ -107,10 +107,14 @@ impl Shards {
         }
     }
 
-    fn summed(&self, request: &CountRequest) -> Result<CountTable<u64>, StatsError> {
-        let part = |shard| Counter::new(shard, self.view(), &self.cache)?.table(request);
-        let parts: Vec<_> = self.shards.iter().map(part).collect::<Result<_, _>>()?;
-        CountTable::sum(&self.layout, request, &parts.iter().collect::<Vec<_>>())
+    fn counter<'a>(&'a self, shard: &'a Shard) -> Result<Counter<'a>, StatsError> {
+        Counter::new(shard, self.view(), &self.cache, &|| true)
+    }
+
+    pub fn summed(&self, request: &CountRequest) -> Result<CountTable<u64>, StatsError> {
+        let parts: Vec<_> =
+            self.shards.iter().map(|shard| self.counter(shard)?.table(request)).collect::<Result<_, _>>()?;
+        PackedTable::sum(&self.layout, request, &parts.iter().map(|part| (part, 0)).collect::<Vec<_>>())
     }
 }
 
@@ -140,15 +144,12 @@ impl Statistics for Shards {
     fn neighbourhoods(&self, score: &Score, queries: &[FamilyQuery]) -> Result<Vec<Neighbourhood>, LearnError> {
         self.rounds.fetch_add(1, Ordering::Relaxed);
         let scorer = Scorer::new(&self.layout, *score, Total { count: self.rows(), fraction_bits: 0 })?;
-        for shard in self.shards.iter() {
-            let requests = queries.iter().flat_map(|query| scorer.requests(query)).flatten();
-            Counter::new(shard, self.view(), &self.cache)?.prepare(requests, || Ok::<_, LearnError>(()))?;
-        }
-        let answer = |query| match &self.shards[..] {
-            [shard] => Counter::new(shard, self.view(), &self.cache)?.neighbourhood(&scorer, query, || Ok(())),
+        let first = self.counter(&self.shards[0])?;
+        let answer = |query: &FamilyQuery| match self.shards.len() {
+            1 => first.neighbourhood(&scorer, query),
             _ => scorer.neighbourhood(query, |_, request| self.summed(request)),
         };
-        Ok(queries.iter().map(answer).collect::<Result<_, _>>()?)
+        Ok(first.answer_all(queries, |query| scorer.requests(query).ok()?.into_iter().next(), answer)?)
     }
 
     fn family_counts(&self, families: &[Family]) -> Result<Vec<Vec<f64>>, LearnError> {

@@ -1,16 +1,15 @@
 //! Adds up the bits of listed rows, each as often as it weighs.
 
 use crate::Count;
-use crate::kernels::{STRIP_COLUMNS, Strip, StripScratch};
+use crate::kernels::{STRIP_COLUMNS, Strip, Sums};
 
 /// Below this weight it is quicker to list a row repeatedly than to add its weight to each of its columns.
 const MOST_REPEATS: usize = 16;
 
 #[derive(Default)]
 pub(super) struct RowAdder {
-    scratch: StripScratch,
+    sums: Sums,
     repeated: Vec<u16>,
-    narrow: Vec<u32>,
 }
 
 impl RowAdder {
@@ -32,20 +31,8 @@ impl RowAdder {
     }
 
     fn add_once<C: Count>(&mut self, strips: &[Strip], rows: &[u16], counts: &mut [C]) {
-        let mut count = |counts: &mut [u32]| {
-            for (strip, counts) in strips.iter().zip(counts.chunks_mut(STRIP_COLUMNS)) {
-                strip.count(rows, counts, &mut self.scratch);
-            }
-        };
-        match C::as_narrow(counts) {
-            _ if rows.is_empty() => {}
-            Some(counts) => count(counts),
-            None => {
-                self.narrow.clear();
-                self.narrow.resize(counts.len(), 0);
-                count(&mut self.narrow);
-                counts.iter_mut().zip(&self.narrow).for_each(|(sum, &count)| *sum += C::from(count));
-            }
+        for (strip, counts) in strips.iter().zip(counts.chunks_mut(STRIP_COLUMNS)) {
+            strip.count(rows, counts, &mut self.sums);
         }
     }
 }

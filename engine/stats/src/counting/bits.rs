@@ -1,114 +1,93 @@
-//! Counts cells by adding up their rows' bits: for one table, or for many in one pass over the shard.
+//! Counts tables' cells by adding up their rows' bits, in one pass over the shard.
+//!
+//! Picking a row out of main memory takes five times as long as adding it up. So the bits are taken a tile at a time,
+//! and each tile serves every table while it is in the processor's cache.
 
 use std::ops::Range;
 
 use arcwright_schema::VariableId;
-use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::Tally;
 use super::adding::RowAdder;
 use super::selection::Selection;
-use crate::kernels::STRIP_COLUMNS;
+use super::{IsWanted, Tally};
+use crate::block::{TILE_BYTES, row_bytes};
+use crate::kernels::{STRIP_COLUMNS, Strip};
 use crate::row_set::RowSet;
-use crate::{Block, Count, CountRequest, CountTable};
-
-/// A processor's last cache holds about this much of the rows' bits.
-const RESIDENT_BYTES: usize = 4 << 20;
+use crate::{Block, Count, CountTable};
 
 impl<C: Count> Tally<'_, C> {
     /// Counts every cell, with no subtraction, in the strips that hold these columns.
     pub(super) fn count_whole(
         &self,
         variables: &[VariableId],
-        totals: &CountTable<C>,
+        CountTable { cells, totals, .. }: &CountTable<C>,
         columns: Range<usize>,
     ) -> CountTable<C> {
-        let end =
-            columns.end.next_multiple_of(STRIP_COLUMNS).min(self.layout.columns(&self.layout.bit_candidates()).end);
+        let end = columns.end.next_multiple_of(STRIP_COLUMNS).min(self.layout.bit_columns().end);
         let columns = columns.start / STRIP_COLUMNS * STRIP_COLUMNS..end;
-        let counts = self.count_cells(variables, &totals.cells, &columns);
-        CountTable { cells: totals.cells.clone(), totals: totals.totals.clone(), columns, counts }
+        let selection = Selection::new(self.layout, variables, cells, (0..cells.len()).collect());
+        let counts = self.count_one(&selection, &columns);
+        CountTable { cells: cells.clone(), totals: totals.clone(), columns, counts }
     }
 
-    /// For each of these cells, the counts of some columns, which begin with a strip.
-    pub(super) fn count_cells(&self, variables: &[VariableId], cells: &[u32], columns: &Range<usize>) -> Vec<C> {
-        if cells.is_empty() {
-            return Vec::new();
-        }
-        let selection = Selection::new(self.layout, variables, cells);
-        self.sum_over_blocks(cells.len() * columns.len(), |block, rows, counts| {
-            self.add_block(&selection, block, rows, columns, counts)
+    pub(super) fn count_one(&self, selection: &Selection, columns: &Range<usize>) -> Vec<C> {
+        self.count_selected(&[selection], columns, &|| true).remove(0)
+    }
+
+    /// Each table's counts of these columns, which begin with a strip. The cells that are not selected have none.
+    /// They are left unfinished once `is_wanted` turns false.
+    pub(super) fn count_selected(
+        &self,
+        selections: &[&Selection],
+        columns: &Range<usize>,
+        is_wanted: IsWanted,
+    ) -> Vec<Vec<C>> {
+        let (width, shard_bytes) = (columns.len(), self.shard.row_bytes());
+        let tile_blocks = (TILE_BYTES / 2 * self.shard.blocks.len() / shard_bytes.max(1)).max(1);
+        let tile_width = if selections.len() > 1 { self.tile_width() } else { width.max(1) };
+        let lengths: Vec<usize> = selections.iter().map(|it| it.table_cells * width).collect();
+        self.sum_over_shares(&lengths, |share, tables| {
+            for blocks in share.chunks(tile_blocks) {
+                for start in columns.clone().step_by(tile_width).take_while(|_| is_wanted()) {
+                    let tile = &(start..columns.end.min(start + tile_width));
+                    selections.par_iter().zip(&mut *tables).with_max_len(1).for_each(|(selection, counts)| {
+                        let read = add_tile(selection, blocks, tile, &mut counts[start - columns.start..], width);
+                        // A row counts once, in however many tiles it is read.
+                        self.note_scanned(if start == columns.start { read } else { 0 });
+                    });
+                }
+            }
         })
     }
 
-    fn add_block(
-        &self,
-        selection: &Selection,
-        block: &Block,
-        in_view: &RowSet,
-        columns: &Range<usize>,
-        counts: &mut [C],
-    ) {
-        let (mut adder, mut scanned, width) = (RowAdder::default(), 0, columns.len());
-        let strips = &block.strips()[columns.start / STRIP_COLUMNS..];
-        selection.for_each_cell(block, &in_view.mask, |slot, rows| {
-            adder.add(strips, rows, in_view.weights.as_deref(), &mut counts[slot * width..][..width]);
-            scanned += rows.len();
-        });
-        self.note_scanned(scanned);
+    /// Divides the columns into even runs of strips, each of which is about a tile in the longest block.
+    fn tile_width(&self) -> usize {
+        let rows = self.shard.blocks.iter().map(Block::rows).max().unwrap_or(0);
+        let tiles = (rows * row_bytes(self.layout)).div_ceil(TILE_BYTES * 5 / 4).max(1);
+        self.layout.bit_columns().len().div_ceil(tiles).max(1).next_multiple_of(STRIP_COLUMNS)
     }
+}
 
-    /// Puts in the cache what it can of these tables, where that is quicker than counting them one by one.
-    ///
-    /// Picking rows out of main memory is most of the time on a large shard. Here each block serves every table
-    /// while it is in the processor's cache. `proceed` is asked between blocks.
-    pub fn count_together<E>(
-        &self,
-        requests: impl Iterator<Item = CountRequest>,
-        proceed: impl Fn() -> Result<(), E>,
-    ) -> Result<(), E> {
-        if self.shard.blocks.len() == 1 || self.shard.row_bytes() < 2 * RESIDENT_BYTES {
-            return Ok(());
-        }
-        let (bits, blocks) = (self.layout.bit_candidates(), &self.shard.blocks);
-        let columns = self.layout.columns(&bits);
-        let is_wanted = |request: &CountRequest| {
-            (1..=bits.end).contains(&request.candidates.end)
-                && self.layout.check(&request.variables).is_ok()
-                && self.cached_bits(&request.variables).is_none()
-                && self.fits_whole(&request.variables)
-        };
-        let mut seen = HashSet::default();
-        let wanted = requests.filter(is_wanted);
-        let wanted: Vec<_> = wanted.map(|request| request.variables).filter(|it| seen.insert(it.clone())).collect();
-        if wanted.len() < 2 * rayon::current_num_threads() {
-            return Ok(());
-        }
-        let mut room = (self.cache.capacity() / 4) as usize / size_of::<C>();
-        let mut plans = Vec::new();
-        for variables in &wanted {
-            proceed()?;
-            let Some(refinement) = self.plan_refinement(variables) else { continue };
-            let Some(left) = room.checked_sub(refinement.size()) else { break };
-            plans.push((variables, refinement));
-            room = left;
-        }
-        let mut counts: Vec<_> =
-            plans.iter().map(|(_, it)| vec![C::default(); it.counted.len() * columns.len()]).collect();
-        let selections: Vec<_> =
-            plans.iter().map(|(variables, it)| Selection::new(self.layout, variables, &it.counted)).collect();
-        let at_once = (RESIDENT_BYTES * blocks.len() / self.shard.row_bytes()).max(1);
-        for (blocks, row_sets) in blocks.chunks(at_once).zip(self.row_sets.chunks(at_once)) {
-            proceed()?;
-            selections.par_iter().zip(&mut counts).with_max_len(1).for_each(|(selection, counts)| {
-                let in_view = blocks.iter().zip(row_sets).filter(|(_, rows)| !rows.is_empty());
-                in_view.for_each(|(block, rows)| self.add_block(selection, block, rows, &columns, counts));
-            });
-        }
-        plans.par_iter().zip(counts).for_each(|((variables, refinement), counts)| {
-            self.cached(self.bits_request(variables), || refinement.finish(&counts));
+fn strips<'a>(block: &'a Block, columns: &Range<usize>) -> &'a [Strip] {
+    &block.strips()[columns.start / STRIP_COLUMNS..columns.end.div_ceil(STRIP_COLUMNS)]
+}
+
+/// Adds to the counts of these columns, in which each cell's are `stride` after those of the cell before.
+/// Returns how many rows it read.
+fn add_tile<C: Count>(
+    selection: &Selection,
+    blocks: &[(&Block, &RowSet)],
+    columns: &Range<usize>,
+    counts: &mut [C],
+    stride: usize,
+) -> usize {
+    let (mut adder, mut read) = (RowAdder::default(), 0);
+    for (block, RowSet { mask, weights }) in blocks {
+        selection.for_each_cell(block, mask, |index, rows| {
+            adder.add(strips(block, columns), rows, weights.as_deref(), &mut counts[index * stride..][..columns.len()]);
+            read += rows.len();
         });
-        Ok(())
     }
+    read
 }

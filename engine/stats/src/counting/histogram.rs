@@ -5,7 +5,7 @@ use arcwright_schema::VariableId;
 use super::Tally;
 use super::selection::{cell_of_each_row, slot_of_each_cell};
 use crate::row_set::RowSet;
-use crate::{Count, CountRequest, CountTable, kernels};
+use crate::{Block, Count, CountRequest, CountTable, kernels};
 
 impl<C: Count> Tally<'_, C> {
     pub(super) fn histogram(&self, request: &CountRequest) -> CountTable<C> {
@@ -24,10 +24,12 @@ impl<C: Count> Tally<'_, C> {
 
     fn count_totals(&self, variables: &[VariableId]) -> (Vec<u32>, Vec<C>) {
         let cell_count = self.layout.cells(variables);
-        let totals = self.sum_over_blocks(cell_count + 1, |block, rows, totals| match variables {
-            [] => totals[0] += C::from_wide(rows.total()),
-            _ => self.tally(&cell_of_each_row(self.layout, variables, block, &rows.mask), rows, totals),
-        });
+        let totals = match variables {
+            [] => vec![C::from_wide(self.in_view.total)],
+            _ => self.sum_over_blocks(cell_count + 1, |block, rows, totals| {
+                self.tally(&cell_of_each_row(self.layout, variables, block, &rows.mask), rows, totals)
+            }),
+        };
         (0..).zip(totals).take(cell_count).filter(|&(_, total)| total.into() > 0).unzip()
     }
 
@@ -59,13 +61,23 @@ impl<C: Count> Tally<'_, C> {
         }
     }
 
+    /// Has each block add to `length` counts.
+    fn sum_over_blocks(&self, length: usize, add: impl Fn(&Block, &RowSet, &mut [C]) + Sync) -> Vec<C> {
+        let add_share = |blocks: &[(&Block, &RowSet)], tables: &mut [Vec<C>]| {
+            blocks.iter().for_each(|(block, rows)| add(block, rows, &mut tables[0]))
+        };
+        self.sum_over_shares(&[length], add_share).remove(0)
+    }
+
     fn tally(&self, keys: &[u32], rows: &RowSet, histogram: &mut [C]) {
         self.note_scanned(keys.len());
+        let mut add = |key: u32, weight: u32| {
+            let count = &mut histogram[key as usize];
+            *count = count.plus(C::from_wide(weight.into()));
+        };
         match &rows.weights {
-            None => keys.iter().for_each(|&key| histogram[key as usize] += C::from(1)),
-            Some(weights) => {
-                keys.iter().zip(weights).for_each(|(&key, &weight)| histogram[key as usize] += C::from(weight))
-            }
+            None => keys.iter().for_each(|&key| add(key, 1)),
+            Some(weights) => keys.iter().zip(weights).for_each(|(&key, &weight)| add(key, weight)),
         }
     }
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use arcwright_schema::VariableId;
 
+use super::selection::Selection;
 use super::{Table, Tally};
 use crate::{Count, CountRequest, CountTable};
 
@@ -15,16 +16,20 @@ use crate::{Count, CountRequest, CountTable};
 #[derive(Clone, Copy)]
 struct Part {
     cell: u32,
+    /// In the new table.
+    index: usize,
     coarse_index: usize,
     state: u32,
     total: u64,
 }
 
 /// How one table will follow from others.
-pub(super) struct Refinement<C> {
+pub(super) struct Refinement<'a, C> {
     /// The cells that must be counted.
-    pub counted: Vec<u32>,
+    pub selection: Selection<'a>,
     parts: Vec<Part>,
+    cells: Vec<u32>,
+    totals: Vec<C>,
     coarse: Table<C>,
     /// The added variable's own table, and the old cell that follows from it.
     spared: Option<(Table<C>, usize)>,
@@ -32,34 +37,39 @@ pub(super) struct Refinement<C> {
 
 impl<C: Count> Tally<'_, C> {
     pub(super) fn refine(&self, variables: &[VariableId]) -> CountTable<C> {
-        let columns = self.layout.columns(&self.layout.bit_candidates());
-        match self.plan_refinement(variables) {
-            Some(refinement) => refinement.finish(&self.count_cells(variables, &refinement.counted, &columns)),
-            None => self.count_whole(&[], &self.by_histogram(&CountRequest::totals(Vec::new())), columns),
+        let columns = self.layout.bit_columns();
+        if variables.is_empty() {
+            return self.count_whole(&[], &self.by_histogram(&CountRequest::totals(Vec::new())), columns);
         }
+        let refinement = self.plan_refinement(variables);
+        let counts = self.count_one(&refinement.selection, &columns);
+        refinement.finish(counts)
     }
 
-    /// From the cached table that leaves least to count, or else from one that is made now. `None` for no variables.
-    pub(super) fn plan_refinement(&self, variables: &[VariableId]) -> Option<Refinement<C>> {
-        let fewest_states = variables.iter().copied().min_by_key(|&id| self.layout.position(id))?;
+    /// From the cached table that leaves least to count, or else from one that is made now. It needs a variable.
+    pub(super) fn plan_refinement<'a>(&'a self, variables: &'a [VariableId]) -> Refinement<'a, C> {
         let with_parts = |(added, coarse)| (added, self.split(variables, added, &coarse), coarse);
         let cached = self.cached_coarser(variables).map(with_parts);
         let cheapest = cached.min_by_key(|(_, parts, _)| by_coarse_cell(parts).map(rest).sum::<u64>());
-        let made = || with_parts((fewest_states, self.by_bits(&without(variables, fewest_states))));
-        let (added, parts, coarse) = cheapest.unwrap_or_else(made);
+        let (added, mut parts, coarse) = cheapest.unwrap_or_else(|| {
+            let fewest_states = variables.iter().copied().min_by_key(|&id| self.layout.position(id));
+            let added = fewest_states.expect("there is a variable");
+            with_parts((added, self.by_bits(&without(variables, added))))
+        });
+        let (cells, totals) = number_cells(&mut parts);
         let marginal = if variables.len() > 1 { self.cached_bits(&[added]) } else { None };
         let costliest = by_coarse_cell(&parts).max_by_key(|siblings| rest(siblings));
         let spared = marginal.zip(costliest.map(|siblings| siblings[0].coarse_index));
-        let mut refinement = Refinement { counted: Vec::new(), parts, coarse, spared };
-        refinement.counted = refinement.split_cells().flat_map(all_but_largest).map(|part| part.cell).collect();
-        Some(refinement)
+        let counted = split_cells(&parts, &spared).flat_map(all_but_largest).map(|part| part.index).collect();
+        let selection = Selection::new(self.layout, variables, &cells, counted);
+        Refinement { selection, parts, cells, totals, coarse, spared }
     }
 
     /// The joint counts alone, if they follow from the cache.
     pub(super) fn cached_totals(&self, variables: &[VariableId]) -> Option<Table<C>> {
         self.cached_bits(variables).or_else(|| {
             let (added, coarse) = self.cached_coarser(variables).next()?;
-            let (cells, totals) = sorted_cells(&self.split(variables, added, &coarse));
+            let (cells, totals) = number_cells(&mut self.split(variables, added, &coarse));
             Some(Arc::new(CountTable { cells, totals, ..CountTable::default() }))
         })
     }
@@ -88,6 +98,7 @@ impl<C: Count> Tally<'_, C> {
             let occurring = (0..).zip(counts.chain([last])).filter(|&(_, total)| total > 0);
             parts.extend(occurring.map(|(state, total)| Part {
                 cell: digit.insert(cell, state),
+                index: 0,
                 coarse_index,
                 state,
                 total,
@@ -97,59 +108,50 @@ impl<C: Count> Tally<'_, C> {
     }
 }
 
-impl<C: Count> Refinement<C> {
-    /// The parts of each old cell but the spared one.
-    fn split_cells(&self) -> impl Iterator<Item = &[Part]> {
-        let spared = self.spared.as_ref().map(|&(_, index)| index);
-        by_coarse_cell(&self.parts).filter(move |siblings| Some(siblings[0].coarse_index) != spared)
-    }
-
-    /// The most counts that the table will hold.
-    pub fn size(&self) -> usize {
-        self.parts.len() * self.coarse.columns.len()
-    }
-
-    /// `direct` has a row of counts for each of the counted cells.
-    pub fn finish(&self, direct: &[C]) -> CountTable<C> {
-        let (cells, totals) = sorted_cells(&self.parts);
-        let (columns, width) = (self.coarse.columns.clone(), self.coarse.columns.len());
-        let mut counts = vec![C::default(); cells.len() * width];
-        let place = |part: &Part| {
-            let start = cells.partition_point(|&cell| cell < part.cell) * width;
-            start..start + width
-        };
-        let mut direct = direct.chunks_exact(width.max(1));
-        let mut remainder = vec![C::default(); width];
-        for siblings in self.split_cells() {
-            remainder.copy_from_slice(self.coarse.row(siblings[0].coarse_index, &columns));
-            for (part, row) in all_but_largest(siblings).zip(&mut direct) {
-                subtract(&mut remainder, row);
-                counts[place(&part)].copy_from_slice(row);
+impl<C: Count> Refinement<'_, C> {
+    /// Fills in the cells that were not counted.
+    pub fn finish(self, mut counts: Vec<C>) -> CountTable<C> {
+        let Self { parts, cells, totals, coarse, spared, .. } = self;
+        let (columns, width) = (coarse.columns.clone(), coarse.columns.len());
+        let mut set_to_remainder = |part: &Part, whole: &[C], others: &mut dyn Iterator<Item = Part>| {
+            let place = |part: &Part| part.index * width..(part.index + 1) * width;
+            counts[place(part)].copy_from_slice(whole);
+            for other in others {
+                let [rest, other] = counts.get_disjoint_mut([place(part), place(&other)]).expect("the cells differ");
+                rest.iter_mut().zip(other).for_each(|(rest, count)| *rest -= *count);
             }
-            counts[place(&largest(siblings))].copy_from_slice(&remainder);
+        };
+        for siblings in split_cells(&parts, &spared) {
+            let whole = coarse.row(siblings[0].coarse_index, &columns);
+            set_to_remainder(&largest(siblings), whole, &mut all_but_largest(siblings));
         }
-        if let Some((marginal, spared)) = &self.spared {
-            for part in self.parts.iter().filter(|part| part.coarse_index == *spared) {
-                let index = marginal.cells.partition_point(|&state| state < part.state);
-                remainder.copy_from_slice(marginal.row(index, &columns));
-                for other in self.parts.iter().filter(|other| other.state == part.state && other.cell != part.cell) {
-                    subtract(&mut remainder, &counts[place(other)]);
-                }
-                counts[place(part)].copy_from_slice(&remainder);
+        if let Some((marginal, spared)) = &spared {
+            for part in parts.iter().filter(|part| part.coarse_index == *spared) {
+                let whole = marginal.row(marginal.cells.partition_point(|&state| state < part.state), &columns);
+                let others = parts.iter().filter(|other| other.state == part.state && other.cell != part.cell);
+                set_to_remainder(part, whole, &mut others.copied());
             }
         }
         CountTable { cells, totals, columns, counts }
     }
 }
 
+/// The parts of each old cell but the spared one.
+fn split_cells<'a, T>(parts: &'a [Part], spared: &Option<(T, usize)>) -> impl Iterator<Item = &'a [Part]> + use<'a, T> {
+    let spared = spared.as_ref().map(|&(_, index)| index);
+    by_coarse_cell(parts).filter(move |siblings| Some(siblings[0].coarse_index) != spared)
+}
+
 fn without(variables: &[VariableId], variable: VariableId) -> Vec<VariableId> {
     variables.iter().copied().filter(|&other| other != variable).collect()
 }
 
-fn sorted_cells<C: Count>(parts: &[Part]) -> (Vec<u32>, Vec<C>) {
-    let mut cells: Vec<(u32, C)> = parts.iter().map(|part| (part.cell, C::from_wide(part.total))).collect();
-    cells.sort_unstable_by_key(|&(cell, _)| cell);
-    cells.into_iter().unzip()
+/// Gives each part its index in the new table, and returns that table's cells and totals.
+fn number_cells<C: Count>(parts: &mut [Part]) -> (Vec<u32>, Vec<C>) {
+    let mut sorted: Vec<&mut Part> = parts.iter_mut().collect();
+    sorted.sort_by_key(|part| part.cell);
+    sorted.iter_mut().enumerate().for_each(|(index, part)| part.index = index);
+    sorted.iter().map(|part| (part.cell, C::from_wide(part.total))).unzip()
 }
 
 fn by_coarse_cell(parts: &[Part]) -> impl Iterator<Item = &[Part]> {
@@ -168,8 +170,4 @@ fn all_but_largest(siblings: &[Part]) -> impl Iterator<Item = Part> {
 /// The rows outside the largest part.
 fn rest(siblings: &[Part]) -> u64 {
     all_but_largest(siblings).map(|part| part.total).sum()
-}
-
-fn subtract<C: Count>(from: &mut [C], counts: &[C]) {
-    from.iter_mut().zip(counts).for_each(|(from, count)| *from -= *count);
 }

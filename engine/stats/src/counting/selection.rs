@@ -24,33 +24,41 @@ pub(super) fn slot_of_each_cell(cell_count: usize, cells: &[u32]) -> Vec<u32> {
     slots
 }
 
+/// Some of a table's cells.
 pub(super) struct Selection<'a> {
+    /// How many the table has.
+    pub table_cells: usize,
     layout: &'a Layout,
     variables: &'a [VariableId],
-    cells: &'a [u32],
+    cells: Vec<u32>,
+    /// Where each of those stands in the table.
+    indexes: Vec<usize>,
     /// Present when there are so many cells that sorting the rows once beats a pass over the planes for each.
     slots: Option<Vec<u32>>,
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(layout: &'a Layout, variables: &'a [VariableId], cells: &'a [u32]) -> Self {
+    /// Takes those at `indexes` of a table's cells.
+    pub fn new(layout: &'a Layout, variables: &'a [VariableId], cells: &[u32], indexes: Vec<usize>) -> Self {
         // Measured: sorting a block costs as much as reading this many planes, and a cell as much as 8 beyond its own.
-        const SORT_COST_IN_PLANES: usize = 2500;
-        let cell_count = layout.cells(variables);
+        const SORT_COST_IN_PLANES: usize = 1500;
+        let (table_cells, cell_count) = (cells.len(), layout.cells(variables));
+        let cells: Vec<u32> = indexes.iter().map(|&index| cells[index]).collect();
         let cost_in_planes = cells.len() * (cell_count.ilog2() as usize + 8);
-        let slots = (cost_in_planes > SORT_COST_IN_PLANES).then(|| slot_of_each_cell(cell_count, cells));
-        Self { layout, variables, cells, slots }
+        let slots = (cost_in_planes > SORT_COST_IN_PLANES).then(|| slot_of_each_cell(cell_count, &cells));
+        Self { table_cells, layout, variables, cells, indexes, slots }
     }
 
     /// Calls `visit` with the index of each cell and its rows.
-    pub fn for_each_cell(&self, block: &Block, mask: &[u64], visit: impl FnMut(usize, &[u16])) {
+    pub fn for_each_cell(&self, block: &Block, mask: &[u64], mut visit: impl FnMut(usize, &[u16])) {
+        let visit = &mut |slot: usize, rows: &[u16]| visit(self.indexes[slot], rows);
         match &self.slots {
             Some(slots) => self.by_sorting(slots, block, mask, visit),
             None => self.by_planes(block, mask, visit),
         }
     }
 
-    fn by_planes(&self, block: &Block, mask: &[u64], mut visit: impl FnMut(usize, &[u16])) {
+    fn by_planes(&self, block: &Block, mask: &[u64], visit: &mut dyn FnMut(usize, &[u16])) {
         let digits: Vec<_> = self.variables.iter().map(|&id| (id, self.layout.digit(self.variables, id))).collect();
         let (mut literals, mut selected, mut rows) = (Vec::new(), vec![0; mask.len()], Vec::new());
         for (slot, &cell) in self.cells.iter().enumerate() {
@@ -61,7 +69,7 @@ impl<'a> Selection<'a> {
         }
     }
 
-    fn by_sorting(&self, slots: &[u32], block: &Block, mask: &[u64], mut visit: impl FnMut(usize, &[u16])) {
+    fn by_sorting(&self, slots: &[u32], block: &Block, mask: &[u64], visit: &mut dyn FnMut(usize, &[u16])) {
         let cells = cell_of_each_row(self.layout, self.variables, block, mask);
         // Often most rows are unwanted, so they are dropped first, without a branch.
         let (mut wanted, mut kept) = (vec![(0u32, 0u16); cells.len()], 0);

@@ -85,10 +85,10 @@ fn a_strip_counts_and_weighs_each_column() {
             let planes: Vec<_> = (0..columns).map(|_| random_plane(rng, words)).collect();
             let literals: Vec<_> = planes.iter().map(|plane| vec![Literal::new(plane, true)]).collect();
             let strip = Strip::build(&literals, words);
-            for share in [0.0, 0.01, 0.4, 1.0] {
+            for share in [0.0, 0.002, 0.01, 0.4, 1.0] {
                 let rows: Vec<u16> = (0..64 * words).filter(|_| rng.f64() < share).map(|row| row as u16).collect();
-                let mut counts = vec![5; columns];
-                strip.count(&rows, &mut counts, &mut StripScratch::default());
+                let mut counts = vec![5u32; columns];
+                strip.count(&rows, &mut counts, &mut Sums::default());
                 let (weights, mut sums): (Vec<u32>, _) =
                     ((0..64 * words).map(|_| rng.u32(..)).collect(), vec![5u64; columns]);
                 strip.weigh(&rows, &weights, &mut sums);

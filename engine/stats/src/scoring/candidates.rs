@@ -6,7 +6,7 @@ use arcwright_schema::VariableId;
 
 use super::formula::FamilyTerms;
 use super::terms::{Term, Terms};
-use super::{Fit, Scorer};
+use super::{Fit, Scorer, sorted_by_key};
 use crate::{Addition, Count, CountTable};
 
 /// Neighbouring candidates with the same number of states and the same terms.
@@ -27,7 +27,7 @@ struct Configurations<'a, C> {
 }
 
 impl Scorer<'_> {
-    /// What each candidate that is not in the family, and not constant, would gain.
+    /// What each candidate that is not in the family, and not constant, would gain, if that is over `least_gain`.
     pub(super) fn try_candidates<C: Count>(
         &self,
         variables: &[VariableId],
@@ -35,10 +35,10 @@ impl Scorer<'_> {
         fit: &Fit,
         table: &CountTable<C>,
         candidates: Range<usize>,
-    ) -> impl Iterator<Item = Addition> {
+        least_gain: f64,
+    ) -> Vec<Addition> {
         let digit = self.layout.digit(variables, child);
-        let mut cells: Vec<_> = table.cells.iter().map(|&cell| digit.remove(cell)).zip(0..).collect();
-        cells.sort_unstable();
+        let cells = sorted_by_key(table.cells.iter().map(|&cell| digit.remove(cell)));
         let columns = if candidates.is_empty() {
             table.columns.start..table.columns.start
         } else {
@@ -67,13 +67,18 @@ impl Scorer<'_> {
             |(total, counts)| add(&runs, |terms| &terms.cell, total, counts, &mut cell_sums),
             |total, counts| add(&runs, |terms| &terms.configuration, total, counts, &mut configuration_sums),
         );
-        let sums = candidates.iter().zip(cell_sums).zip(configuration_sums);
-        sums.filter_map(move |((&parent, cell_sum), configuration_sum)| {
-            let states = self.layout.states(parent);
-            let data_term = cell_sum.wrapping_sub(configuration_sum);
-            let gain = self.gain(fit, &Fit { configurations: fit.configurations * states, data_term, ..*fit });
-            (states > 1 && !variables.contains(&parent)).then_some(Addition { parent, gain })
-        })
+        let mut additions = Vec::new();
+        for run in runs.iter().filter(|run| run.states > 1) {
+            let wider = Fit { configurations: fit.configurations * run.states, ..*fit };
+            for index in run.candidates.clone() {
+                let gain = self
+                    .gain(fit, &Fit { data_term: cell_sums[index].wrapping_sub(configuration_sums[index]), ..wider });
+                if gain > least_gain && !variables.contains(&candidates[index]) {
+                    additions.push(Addition { parent: candidates[index], gain });
+                }
+            }
+        }
+        additions
     }
 
     fn runs(
@@ -122,25 +127,38 @@ impl<C: Count> Configurations<'_, C> {
 fn add<C: Count>(runs: &[Run], pick: impl Fn(&FamilyTerms) -> &Terms, total: u64, counts: &[C], sums: &mut [i64]) {
     for run in runs {
         let (terms, counts, sums) = (pick(&run.terms), &counts[run.first_column..], &mut sums[run.candidates.clone()]);
-        // The literal widths let the compiler unroll the commonest cases.
-        match run.states - 1 {
-            0 => sums.iter_mut().for_each(|sum| *sum = sum.wrapping_add(terms.get(total))),
-            1 => add_run(terms, 1, total, counts, sums),
-            2 => add_run(terms, 2, total, counts, sums),
-            3 => add_run(terms, 3, total, counts, sums),
-            width => add_run(terms, width, total, counts, sums),
+        // A loop that never has to call out keeps all that it needs in registers.
+        match terms.up_to(total) {
+            Some(table @ [_, ..]) => {
+                // Only a peer that breaks the protocol sends a count beyond its total.
+                let term = |count: u64| table[(count as usize).min(table.len() - 1)];
+                add_run(term, run.states - 1, total, counts, sums)
+            }
+            _ => add_run(|count| terms.get(count), run.states - 1, total, counts, sums),
         }
     }
 }
 
+#[inline(never)]
+fn add_run<C: Count>(term: impl Fn(u64) -> i64 + Copy, width: usize, total: u64, counts: &[C], sums: &mut [i64]) {
+    // The literal widths let the compiler unroll the commonest cases.
+    match width {
+        0 => sums.iter_mut().for_each(|sum| *sum = sum.wrapping_add(term(total))),
+        1 => add_of_width(term, 1, total, counts, sums),
+        2 => add_of_width(term, 2, total, counts, sums),
+        3 => add_of_width(term, 3, total, counts, sums),
+        _ => add_of_width(term, width, total, counts, sums),
+    }
+}
+
 #[inline(always)]
-fn add_run<C: Count>(terms: &Terms, width: usize, total: u64, counts: &[C], sums: &mut [i64]) {
+fn add_of_width<C: Count>(term: impl Fn(u64) -> i64, width: usize, total: u64, counts: &[C], sums: &mut [i64]) {
     for (sum, counts) in sums.iter_mut().zip(counts.chunks_exact(width)) {
         let (mut last_state, mut added) = (total, 0i64);
         for &count in counts {
             last_state = last_state.wrapping_sub(count.into());
-            added = added.wrapping_add(terms.get(count.into()));
+            added = added.wrapping_add(term(count.into()));
         }
-        *sum = sum.wrapping_add(added).wrapping_add(terms.get(last_state));
+        *sum = sum.wrapping_add(added).wrapping_add(term(last_state));
     }
 }

@@ -107,7 +107,7 @@ impl Formula {
                 Term::NLogN,
                 total.fraction_bits,
                 fraction_bits,
-                total.count.next_power_of_two().min(1 << 16),
+                total.count.next_multiple_of(1 << 9).min(1 << 16),
             );
             FamilyTerms { cell: terms.clone(), configuration: terms }
         });

@@ -5,7 +5,6 @@ mod formula;
 mod terms;
 
 use std::borrow::Borrow;
-use std::ops::Range;
 
 use arcwright_schema::VariableId;
 
@@ -47,17 +46,15 @@ impl<'a> Scorer<'a> {
         let end = self.wanted(query.additions, &worst).min(self.small_enough(cells));
 
         let most_columns = MAX_TABLE_COUNTS / cells.min(self.formula.total().count as usize).max(1);
-        let mut runs: Vec<Range<usize>> = vec![Range::default()];
-        for position in 0..end {
-            let run = runs.last_mut().expect("there is a first run");
-            let is_full = self.layout.columns(&(run.start..position + 1)).len() > most_columns;
-            if position > 0 && (is_full || position == self.layout.bit_candidates().end) {
-                runs.push(position..position + 1);
-            } else {
-                run.end = position + 1;
-            }
+        let (mut requests, mut start) = (Vec::new(), 0);
+        while start < end || requests.is_empty() {
+            let has_bits = self.layout.bit_candidates().contains(&start);
+            let limit = if has_bits { end.min(self.layout.bit_candidates().end) } else { end };
+            let stop = self.layout.end_within(start, most_columns).max(start + 1).min(limit);
+            requests.push(CountRequest { variables: variables.clone(), candidates: start..stop });
+            start = stop;
         }
-        Ok(runs.into_iter().map(|candidates| CountRequest { variables: variables.clone(), candidates }).collect())
+        Ok(requests)
     }
 
     /// `count` is given some of [`Self::requests`], with their indexes, in order.
@@ -70,12 +67,11 @@ impl<'a> Scorer<'a> {
         let (child, variables) = (query.family.child(), &requests[0].variables);
         let first = count(0, &requests[0])?;
         let CountTable { cells, totals, .. } = first.borrow();
-        let joint = || cells.iter().copied().zip(totals.iter().map(|&total| total.into()));
-        let fit = self.fit(variables, child, joint());
+        let fit = self.fit(variables, child, cells.iter().copied(), totals);
         let removal_gain = |&parent: &VariableId| {
             let digit = self.layout.digit(variables, parent);
-            let marginal = joint().map(|(cell, total)| (digit.remove(cell), total));
-            self.gain(&fit, &self.fit(&query.family.without(parent).variables(), child, marginal))
+            let marginal = cells.iter().map(|&cell| digit.remove(cell));
+            self.gain(&fit, &self.fit(&query.family.without(parent).variables(), child, marginal, totals))
         };
         let mut neighbourhood = Neighbourhood {
             score: self.formula.value(fit.data_term) - self.formula.penalty(fit.child_states, fit.configurations),
@@ -89,8 +85,8 @@ impl<'a> Scorer<'a> {
             let later = if index == 0 { None } else { Some(count(index, request)?) };
             let candidates = request.candidates.start..request.candidates.end.min(promising);
             let table = later.as_ref().unwrap_or(&first).borrow();
-            let tried = self.try_candidates(variables, child, &fit, table, candidates);
-            additions.extend(tried.filter(|it| query.additions == Additions::All || it.gain > 0.0));
+            let least_gain = if query.additions == Additions::All { f64::NEG_INFINITY } else { 0.0 };
+            additions.extend(self.try_candidates(variables, child, &fit, table, candidates, least_gain));
         }
         additions.sort_unstable_by(|a, b| b.gain.total_cmp(&a.gain).then(a.parent.cmp(&b.parent)));
         let too_large = self.small_enough(fit.child_states * fit.configurations).min(promising)..promising;
@@ -98,12 +94,18 @@ impl<'a> Scorer<'a> {
         Ok(neighbourhood)
     }
 
-    fn fit(&self, variables: &[VariableId], child: VariableId, joint: impl Iterator<Item = (u32, u64)>) -> Fit {
+    /// A cell may come several times, each with a part of its total.
+    fn fit<C: Count>(
+        &self,
+        variables: &[VariableId],
+        child: VariableId,
+        cells: impl Iterator<Item = u32>,
+        totals: &[C],
+    ) -> Fit {
         let digit = self.layout.digit(variables, child);
-        let mut joint: Vec<(u32, u64)> = joint.map(|(cell, total)| (digit.move_last(cell), total)).collect();
-        joint.sort_unstable();
+        let joint = sorted_by_key(cells.map(|cell| digit.move_last(cell)));
         let by_configuration = || joint.chunk_by(|a, b| a.0 / digit.states == b.0 / digit.states);
-        let total = |cells: &[(u32, u64)]| cells.iter().map(|&(_, total)| total).sum::<u64>();
+        let total = |cells: &[(u32, usize)]| cells.iter().map(|&(_, index)| totals[index].into()).sum::<u64>();
         let child_states = digit.states as usize;
         let configurations = self.layout.cells(variables) / child_states;
         let terms = self.formula.terms(child_states, configurations, by_configuration().count());
@@ -145,4 +147,11 @@ impl<'a> Scorer<'a> {
         let fits = |&id: &VariableId| (cells * self.layout.states(id)) as u64 <= self.formula.max_table_cells();
         self.layout.candidates().partition_point(fits)
     }
+}
+
+/// The keys in order, each with its index. Sorting plain numbers is several times as quick as sorting pairs.
+fn sorted_by_key(keys: impl Iterator<Item = u32>) -> Vec<(u32, usize)> {
+    let mut packed: Vec<u64> = keys.zip(0..).map(|(key, index)| u64::from(key) << 32 | index).collect();
+    packed.sort_unstable();
+    packed.into_iter().map(|both| ((both >> 32) as u32, both as u32 as usize)).collect()
 }

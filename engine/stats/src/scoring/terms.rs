@@ -67,6 +67,11 @@ impl Terms {
         terms
     }
 
+    /// The term of every count up to this one, if those are tabulated.
+    pub fn up_to(&self, count: u64) -> Option<&[i64]> {
+        self.table.get(..=count as usize)
+    }
+
     #[inline(always)]
     pub fn get(&self, count: u64) -> i64 {
         match self.table.get(count as usize) {
