@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arcwright_schema::VariableId;
 use arcwright_stats::Family;
 
+use super::ceilings::Ceilings;
 use super::graph;
 use super::memo::{Memo, Node};
 use super::moves::TieBreak;
@@ -21,9 +22,9 @@ pub(super) struct Climber {
     /// The children whose neighbourhood is unknown. No move touches their families.
     waiting: Vec<VariableId>,
     /// By kind and child, the best gain if cycles were allowed.
-    best_gains: [Vec<f64>; 3],
+    best_gains: [Ceilings; 3],
     /// The same, lowered where the best moves turned out to close a cycle. Only losing an arc can raise it again.
-    ceilings: [Vec<f64>; 3],
+    ceilings: [Ceilings; 3],
     least_gain: f64,
     /// Pairs of variables between which nothing may change.
     banned: Vec<(VariableId, VariableId)>,
@@ -31,7 +32,7 @@ pub(super) struct Climber {
 
 impl Climber {
     pub fn new<S: Statistics>(start: &[Family], memo: &Memo<S>, ties: &TieBreak) -> Result<Self, LearnError> {
-        let no_moves = || KINDS.map(|_| vec![NO_MOVE; start.len()]);
+        let no_moves = || KINDS.map(|_| Ceilings::new(start.len()));
         Ok(Self {
             nodes: start.iter().map(|family| memo.node(family.clone())).collect(),
             reach: Reach::new(&graph(start)?),
@@ -68,20 +69,15 @@ impl Climber {
 
     /// The best move of these kinds that leaves the graph acyclic, if one gains.
     pub fn best(&mut self, kinds: &[MoveKind], ties: &TieBreak) -> Option<Move> {
-        const GLANCE: usize = 16;
         let (mut best, mut contenders) = (NO_MOVE, Vec::new());
         for &kind in kinds {
-            for start in (0..self.nodes.len()).step_by(GLANCE) {
-                // Nearly all children are out of the running, which one vector comparison shows for several.
-                let children = start..self.nodes.len().min(start + GLANCE);
-                let floor = ties.least_gain.max(best - ties.epsilon);
-                if !self.ceilings[kind as usize][children.clone()].iter().fold(false, |any, &it| any | (it >= floor)) {
-                    continue;
-                }
+            let (mut start, floor) = (0, |best: f64| ties.least_gain.max(best - ties.epsilon));
+            while let Some(children) = self.ceilings[kind as usize].next_reaching(start, floor(best)) {
+                start = children.end;
                 for child in children {
-                    if ties.contends(self.ceilings[kind as usize][child], best) {
+                    if ties.contends(self.ceilings[kind as usize].get(child), best) {
                         let ceiling = self.list_contenders(kind, VariableId::new(child), best, ties, &mut contenders);
-                        self.ceilings[kind as usize][child] = ceiling;
+                        self.ceilings[kind as usize].set(child, ceiling);
                         best = best.max(ceiling);
                     }
                 }
@@ -180,8 +176,8 @@ impl Climber {
                 best = step.gain.max(best);
                 false
             });
-            self.best_gains[kind as usize][child.index()] = best;
-            self.ceilings[kind as usize][child.index()] = best;
+            self.best_gains[kind as usize].set(child.index(), best);
+            self.ceilings[kind as usize].set(child.index(), best);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The searches for a graph. A graph is a list of families, one for each variable in order.
 
+mod ceilings;
 mod climber;
 mod dag;
 mod k2;

@@ -6,14 +6,16 @@ use arcwright_schema::VariableId;
 #[derive(Clone)]
 pub(crate) struct Reach {
     children: BitMatrix,
+    parents: BitMatrix,
     /// A variable is not its own descendant.
     descendants: BitMatrix,
 }
 
 impl Reach {
     pub fn new(dag: &Dag) -> Self {
-        let mut reach = Self { children: BitMatrix::new(dag.len()), descendants: BitMatrix::new(dag.len()) };
-        dag.arcs().for_each(|(parent, child)| reach.children.set(parent, child, true));
+        let [children, parents, descendants] = std::array::from_fn(|_| BitMatrix::new(dag.len()));
+        let mut reach = Self { children, parents, descendants };
+        dag.arcs().for_each(|(parent, child)| reach.set_arc(parent, child, true));
         dag.topological_order().iter().rev().for_each(|&variable| reach.inherit(variable));
         reach
     }
@@ -27,20 +29,28 @@ impl Reach {
     }
 
     pub fn add_arc(&mut self, parent: VariableId, child: VariableId) {
-        self.children.set(parent, child, true);
-        if !self.has_path(parent, child) {
-            for ancestor in self.with_ancestors(parent) {
+        self.set_arc(parent, child, true);
+        // Whatever led to the child already has ancestors that did too.
+        let mut pending = vec![parent];
+        while let Some(ancestor) = pending.pop() {
+            if !self.has_path(ancestor, child) {
                 self.descendants.absorb(ancestor, child);
+                pending.extend(self.parents.ones(ancestor));
             }
         }
     }
 
     pub fn remove_arc(&mut self, parent: VariableId, child: VariableId) {
-        self.children.set(parent, child, false);
+        self.set_arc(parent, child, false);
         // A variable has more descendants than any of them has, so this puts children before their parents.
         let mut affected = self.with_ancestors(parent);
         affected.sort_by_cached_key(|&id| self.descendants.row(id).iter().map(|word| word.count_ones()).sum::<u32>());
         affected.into_iter().for_each(|variable| self.inherit(variable));
+    }
+
+    fn set_arc(&mut self, parent: VariableId, child: VariableId, is_there: bool) {
+        self.children.set(parent, child, is_there);
+        self.parents.set(child, parent, is_there);
     }
 
     fn with_ancestors(&self, variable: VariableId) -> Vec<VariableId> {
