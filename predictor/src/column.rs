@@ -2,7 +2,7 @@
 
 use arcwright_proto::v1;
 use arcwright_rpc::{Failure, Result};
-use arcwright_schema::{StateCode, Variable, parse_number};
+use arcwright_schema::{MarkedNumbers, StateCode, Variable};
 
 /// The most values whose codes take one byte.
 const NARROW_VALUES: usize = 256;
@@ -67,8 +67,8 @@ pub(crate) fn bin(column: &v1::Column, variable: &Variable, missing_markers: &[S
     if !column.cells.is_empty() || !column.codes.is_empty() {
         return Err(fault("can't come with cells or codes"));
     }
-    let markers: Vec<f64> = missing_markers.iter().filter_map(|marker| parse_number(marker)).collect();
-    let state = |it: f64| if it.is_nan() || markers.contains(&it) { StateCode::MISSING } else { bins.code(it) };
+    let marked = MarkedNumbers::new(missing_markers);
+    let state = |it: f64| if it.is_nan() || marked.contains(it) { StateCode::MISSING } else { bins.code(it) };
     Ok(numbers.iter().map(|&bytes| state(f64::from_le_bytes(bytes)).0).collect())
 }
 

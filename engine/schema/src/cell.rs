@@ -24,6 +24,25 @@ pub fn is_missing_number(cell: &str) -> bool {
     ["NA", "NaN", "NULL"].iter().any(|marker| marker.eq_ignore_ascii_case(cell))
 }
 
+/// The missing markers that are numbers. They match by value, so `-999` covers `-999.0`.
+#[derive(Debug, Clone, Default)]
+pub struct MarkedNumbers(Vec<f64>);
+
+impl MarkedNumbers {
+    pub fn new(markers: &[String]) -> Self {
+        Self(markers.iter().filter_map(|marker| parse_number(marker)).collect())
+    }
+
+    #[inline]
+    pub fn contains(&self, number: f64) -> bool {
+        self.0.contains(&number)
+    }
+
+    pub(crate) fn contains_text(&self, cell: &str) -> bool {
+        !self.0.is_empty() && parse_number(cell).is_some_and(|number| self.contains(number))
+    }
+}
+
 /// The cell's value if it is a number. Never NaN or negative zero, so equal values have equal bits.
 ///
 /// Codes with leading zeros are text, and so are whole numbers too long for a float to tell apart.

@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use crate::{
-    Bins, Scale, SchemaError, StateCode, Variable, composed, folded, is_blank, is_missing_number, parse_number,
-    unknown_name_hint,
+    Bins, MarkedNumbers, Scale, SchemaError, StateCode, Variable, composed, folded, is_blank, is_missing_number,
+    parse_number, unknown_name_hint,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,8 +22,7 @@ pub struct Coder {
     /// `Unknown` where two labels differ only in case.
     by_folded: HashMap<String, Coded>,
     values: Values,
-    /// The missing markers that are numbers, which match by value.
-    missing_numbers: Vec<f64>,
+    marked: MarkedNumbers,
 }
 
 #[derive(Debug, Clone)]
@@ -47,8 +46,7 @@ impl Coder {
                 .or_else(|| states_by_value(variable, Scale::Times))
                 .unwrap_or(Values::AsText),
         };
-        let missing_numbers = missing_markers.iter().filter_map(|marker| parse_number(marker)).collect();
-        Self { by_label, by_folded, values, missing_numbers }
+        Self { by_label, by_folded, values, marked: MarkedNumbers::new(missing_markers) }
     }
 
     /// `None` if the states are text.
@@ -74,11 +72,7 @@ impl Coder {
         if let Some(&coded) = self.by_label.get(cell).or_else(|| self.by_label.get(&*composed(cell))) {
             return coded;
         }
-        let is_marked = |number| self.missing_numbers.contains(&number);
-        if is_blank(cell)
-            || (!self.missing_numbers.is_empty() && parse_number(cell).is_some_and(is_marked))
-            || (self.scale().is_some() && is_missing_number(cell))
-        {
+        if is_blank(cell) || self.marked.contains_text(cell) || (self.scale().is_some() && is_missing_number(cell)) {
             return Coded::Missing;
         }
         match self.scale().and_then(|scale| scale.parse(cell)) {

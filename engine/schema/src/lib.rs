@@ -9,7 +9,7 @@ mod schema;
 mod time;
 mod variable;
 
-pub use cell::{composed, folded, is_blank, is_missing_number, parse_number};
+pub use cell::{MarkedNumbers, composed, folded, is_blank, is_missing_number, parse_number};
 pub use coder::{Coded, Coder};
 pub use file::SchemaFile;
 pub use formula::{guard_formula, unguard_formula};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use arcwright_schema::{DecimalMark, Scale, is_blank, is_missing_number, parse_number};
+use arcwright_schema::{DecimalMark, MarkedNumbers, Scale, is_blank, is_missing_number, parse_number};
 
 use crate::Notation;
 
@@ -51,16 +51,16 @@ pub(crate) struct Cell<'a> {
     pub meaning: Meaning<'a>,
 }
 
-/// The user's markers of missing cells. One that is a number matches by value, so `-999` covers `-999.0`.
+/// The user's markers of missing cells.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Markers {
     texts: Vec<String>,
-    numbers: Vec<f64>,
+    numbers: MarkedNumbers,
 }
 
 impl Markers {
     pub fn new(texts: &[String]) -> Self {
-        Self { texts: texts.to_vec(), numbers: texts.iter().filter_map(|text| parse_number(text)).collect() }
+        Self { texts: texts.to_vec(), numbers: MarkedNumbers::new(texts) }
     }
 
     /// `number` is [`Value::number`], which a chunk may have at hand.
@@ -78,7 +78,7 @@ impl Markers {
 
     #[inline(always)]
     fn number_meaning(&self, number: f64) -> Meaning<'static> {
-        if self.numbers.contains(&number) { Meaning::Missing } else { Meaning::Scaled(Scale::Numbers, number) }
+        if self.numbers.contains(number) { Meaning::Missing } else { Meaning::Scaled(Scale::Numbers, number) }
     }
 
     fn text_meaning<'a>(&self, text: &'a str, notation: Notation) -> Meaning<'a> {

@@ -10,6 +10,8 @@ use crate::{Chunk, ChunkSource, Notation, Profile, Reading, TableError, Value};
 /// The heaviest row gets at most this many binary digits, and the lightest needs no more than the second figure.
 const MOST_DIGITS: i32 = 28;
 const ENOUGH_DIGITS: i32 = 20;
+/// A weight that rounding changes by a greater share is worth a notice.
+const TOLERANCE: f64 = 0.01;
 const GREATEST_WEIGHT: f64 = 1e15;
 const LEAST_TOP_WEIGHT: f64 = 1e-9;
 
@@ -30,12 +32,13 @@ struct Extremes {
 
 impl Weighting {
     /// Checks every weight. It reads the chunks only if the profile lacks the column, or to name a bad row.
+    /// Also returns a notice, if the weights are too far apart for the lightest to keep its size.
     pub(crate) fn new(
         profile: &Profile,
         chunks: &dyn ChunkSource,
         column: usize,
         reading: &Reading,
-    ) -> Result<Self, TableError> {
+    ) -> Result<(Self, Option<String>), TableError> {
         let bad_option = |cause: String| TableError::BadOption { flag: "--weight", cause };
         let name = &profile.columns()[column];
         let mut extremes = Extremes { lightest: f64::INFINITY, heaviest: 0.0, fraction_digits: 0 };
@@ -48,9 +51,7 @@ impl Weighting {
             let cells = chunk.column(column)?;
             let faults: Vec<_> = cells
                 .entries()
-                .map(|(value, count)| {
-                    (count > 0 && !extremes.take(weight(value, reading.notation(column)))).then_some(value)
-                })
+                .map(|(value, _)| (!extremes.take(weight(value, reading.notation(column)))).then_some(value))
                 .collect();
             let mut codes = Vec::new();
             cells.codes(&mut codes);
@@ -72,7 +73,14 @@ impl Weighting {
         }
         let digits = |weight: f64| weight.log2().floor() as i32 + 1;
         let wanted = if fraction_digits == 0 { 0 } else { fraction_digits.min(ENOUGH_DIGITS - digits(lightest)) };
-        Ok(Self { column, fraction_bits: wanted.min(MOST_DIGITS - digits(heaviest)) })
+        let fraction_bits = wanted.min(MOST_DIGITS - digits(heaviest));
+        let unit = f64::from(-fraction_bits).exp2();
+        let held = (lightest / unit).round() * unit;
+        let notice = ((held - lightest).abs() > TOLERANCE * lightest).then(|| {
+            let [heaviest, lightest, held] = [heaviest, lightest, held].map(|weight| Scale::Numbers.show(weight));
+            format!("the weights in {} reach {heaviest}, so the lightest, {lightest}, counts as {held}", quoted(name))
+        });
+        Ok((Self { column, fraction_bits }, notice))
     }
 
     /// Appends each row's weight in fixed point.

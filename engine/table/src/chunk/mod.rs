@@ -61,7 +61,7 @@ impl Chunk {
     }
 
     pub fn column(&self, index: usize) -> Result<Column<'_>, TableError> {
-        Layout::parse(&self.bytes)?.column(index)
+        Directory::parse(&self.bytes)?.column(index)
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -70,22 +70,22 @@ impl Chunk {
 
     /// Checks the format's version, every offset, the text, and the codes against their counts.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, TableError> {
-        let layout = Layout::parse(bytes)?;
+        let directory = Directory::parse(bytes)?;
         let mut codes = Vec::new();
-        for index in 0..layout.ends.len() {
-            layout.column(index)?.check(&mut codes)?;
+        for index in 0..directory.ends.len() {
+            directory.column(index)?.check(&mut codes)?;
         }
-        Ok(Self { bytes: bytes.to_vec(), rows: layout.rows, columns: layout.ends.len() })
+        Ok(Self { bytes: bytes.to_vec(), rows: directory.rows, columns: directory.ends.len() })
     }
 }
 
-struct Layout<'a> {
+struct Directory<'a> {
     rows: usize,
     ends: &'a [[u8; 8]],
     body: &'a [u8],
 }
 
-impl<'a> Layout<'a> {
+impl<'a> Directory<'a> {
     fn parse(bytes: &'a [u8]) -> Result<Self, TableError> {
         let mut rest = Cursor(bytes);
         if rest.take(MAGIC.len())? != MAGIC || rest.take(1)? != [VERSION] {

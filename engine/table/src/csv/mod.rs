@@ -38,7 +38,7 @@ impl Fault {
                 if cells == 1 { "" } else { "s" }
             ),
             Self::UnclosedQuote => "a quote opens in this row and is not closed".to_owned(),
-            Self::TooLong => format!("the row is longer than the limit of {} MiB", MAX_RECORD_BYTES >> 20),
+            Self::TooLong => row_too_long(),
             Self::StrayQuote { field } => {
                 format!("a quote opens in {} and closes in the middle of a cell on a later line", column(field))
             }
@@ -48,6 +48,10 @@ impl Fault {
             ),
         }
     }
+}
+
+pub(crate) fn row_too_long() -> String {
+    format!("the row is longer than the limit of {} MiB", MAX_RECORD_BYTES >> 20)
 }
 
 fn is_line_break(byte: u8) -> bool {

@@ -11,7 +11,7 @@ use super::tokens::FieldReader;
 use super::window::{Window, read_at};
 use super::{Fault, MAX_RECORD_BYTES};
 use crate::chunk::Kind;
-use crate::import::Layout;
+use crate::import::FieldMap;
 use crate::{Extent, MAX_CHUNK_ROWS, PieceOutput};
 
 /// How to read one file's rows.
@@ -42,15 +42,16 @@ thread_local! {
 pub(crate) fn read_range(
     file: &File,
     dialect: &Dialect,
-    layout: &Layout,
+    field_map: &FieldMap,
     range: Range<u64>,
     is_aligned: bool,
 ) -> io::Result<PieceOutput> {
     let start = if is_aligned { range.start } else { first_line_start(file, range.clone())? };
     BUFFERS.with_borrow_mut(|buffers| {
         let extent = Extent { bytes: start..start, ..Extent::default() };
-        let mut reader = RangeReader { buffers, layout, output: PieceOutput { chunks: Vec::new(), extent }, rows: 0 };
-        reader.buffers.fields.resize_with(layout.fields, FieldReader::default);
+        let mut reader =
+            RangeReader { buffers, field_map, output: PieceOutput { chunks: Vec::new(), extent }, rows: 0 };
+        reader.buffers.fields.resize_with(field_map.fields, FieldReader::default);
         reader.start_chunk();
         while reader.output.extent.bytes.end < range.end && reader.output.extent.fault.is_none() {
             reader.read_window(file, dialect, range.end)?;
@@ -59,7 +60,7 @@ pub(crate) fn read_range(
             reader.finish_chunk();
         }
         let output = reader.output;
-        if layout.fields > KEPT_FIELDS {
+        if field_map.fields > KEPT_FIELDS {
             *buffers = Buffers::default();
         }
         Ok(output)
@@ -81,7 +82,7 @@ fn first_line_start(file: &File, range: Range<u64>) -> io::Result<u64> {
 
 struct RangeReader<'a> {
     buffers: &'a mut Buffers,
-    layout: &'a Layout,
+    field_map: &'a FieldMap,
     output: PieceOutput,
     /// The rows in the unfinished chunk.
     rows: usize,
@@ -138,12 +139,12 @@ impl RangeReader<'_> {
 
     fn start_chunk(&mut self) {
         self.rows = 0;
-        self.buffers.fields.iter_mut().for_each(|field| field.reset(self.layout.fields));
+        self.buffers.fields.iter_mut().for_each(|field| field.reset(self.field_map.fields));
     }
 
     fn finish_chunk(&mut self) {
         let fields = &self.buffers.fields;
-        let chunk = self.layout.assemble(self.rows, |field, out| fields[field].column.write(Kind::Text, out));
+        let chunk = self.field_map.assemble(self.rows, |field, out| fields[field].column.write(Kind::Text, out));
         self.output.chunks.push(chunk);
     }
 }

@@ -4,6 +4,7 @@ mod listing;
 mod part;
 mod piece;
 mod plan;
+mod reading;
 mod staging;
 mod unpack;
 mod workbook;
@@ -11,7 +12,7 @@ mod workbook;
 use std::path::PathBuf;
 
 use encoding_rs::Encoding;
-pub(crate) use part::Layout;
+pub(crate) use part::FieldMap;
 pub use piece::{Extent, Piece, PieceOutput};
 pub use plan::Plan;
 pub use staging::Staging;

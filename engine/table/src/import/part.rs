@@ -22,7 +22,7 @@ pub(super) struct Part {
     pub name: String,
     pub stamp: Stamp,
     pub format: Format,
-    pub layout: Layout,
+    pub field_map: FieldMap,
     /// Whether `path` is a temporary file on this host.
     pub is_copy: bool,
     pub origin: Origin,
@@ -45,11 +45,12 @@ impl From<Metadata> for Stamp {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Format {
     Csv { dialect: Dialect, header_lines: u64 },
-    Parquet { row_groups: usize },
+    Parquet(parquet::FileSize),
 }
 
+/// Where each of the table's columns comes from, in one file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Layout {
+pub(crate) struct FieldMap {
     /// How many columns the file itself holds.
     pub fields: usize,
     /// The values of its partition folders.
@@ -58,7 +59,7 @@ pub(crate) struct Layout {
     sources: Vec<usize>,
 }
 
-impl Layout {
+impl FieldMap {
     pub fn assemble(&self, rows: usize, mut write_field: impl FnMut(usize, &mut Vec<u8>)) -> Chunk {
         Chunk::assemble(rows, self.sources.len(), |column, out| match self.sources[column].checked_sub(self.fields) {
             None => write_field(self.sources[column], out),
@@ -70,7 +71,7 @@ impl Layout {
         self.sources.iter().position(|&source| source == field)
     }
 
-    /// Whether a layout that came from elsewhere can be followed.
+    /// Whether a map that came from elsewhere can be followed.
     pub fn is_sound(&self) -> bool {
         (1..=MAX_COLUMNS).contains(&self.fields)
             && self.sources.iter().all(|&source| source < self.fields + self.constants.len())
@@ -102,7 +103,7 @@ impl Part {
                 notices.push(format!("left out, since they hold lists, maps or structs: {nested}"));
             }
             let fields = footer.names.len();
-            (Format::Parquet { row_groups: footer.row_groups }, Some(footer.names), fields)
+            (Format::Parquet(footer.size), Some(footer.names), fields)
         } else {
             let Some(head) = csv::read_head(&file, &name, stamp.length, &opening, options, notices)? else {
                 return Ok(None);
@@ -137,13 +138,13 @@ impl Part {
             let cause = format!("the table has {} columns; the limit is {MAX_COLUMNS}", names.len());
             return Err(TableError::bad_file(&name, cause));
         }
-        let layout = Layout { fields, constants, sources: (0..names.len()).collect() };
+        let field_map = FieldMap { fields, constants, sources: (0..names.len()).collect() };
         let origin = match &format {
             Format::Csv { dialect, .. } if dialect.delimiter == b';' => Origin::Semicolons,
             Format::Csv { .. } if !is_sheet => Origin::Text,
             _ => Origin::Typed,
         };
-        Ok(Some((Self { path, name, stamp, format, layout, is_copy, origin }, names)))
+        Ok(Some((Self { path, name, stamp, format, field_map, is_copy, origin }, names)))
     }
 
     /// The rows from `offset`, after so many `lines`, as UTF-8. `None` unless the whole file is in another encoding.
@@ -166,9 +167,14 @@ impl Part {
         let open = || File::open(&self.path).map_err(TableError::io(&self.name));
         let fields = match self.format {
             Format::Csv { .. } => Vec::new(),
-            Format::Parquet { .. } => parquet::read_footer(&open()?, &self.name)?.types,
+            Format::Parquet(_) => parquet::read_footer(&open()?, &self.name)?.types,
         };
-        Ok(self.layout.sources.iter().map(|&source| fields.get(source).copied().unwrap_or(ColumnType::Text)).collect())
+        Ok(self
+            .field_map
+            .sources
+            .iter()
+            .map(|&source| fields.get(source).copied().unwrap_or(ColumnType::Text))
+            .collect())
     }
 
     /// Orders the columns, whose `names` these are, as the `columns` of the file `first`.
@@ -179,7 +185,7 @@ impl Part {
             TableError::bad_file(&self.name, format!("{cause}; all files need the same columns, or --no-header"))
         };
         let aligned = columns.iter().map(|name| sources.remove(&**name).ok_or_else(|| differs("lacks", name, "has")));
-        self.layout.sources = aligned.collect::<Result<_, _>>()?;
+        self.field_map.sources = aligned.collect::<Result<_, _>>()?;
         sources.into_values().min().map_or(Ok(()), |extra| Err(differs("has", &names[extra], "lacks")))
     }
 }

@@ -10,7 +10,7 @@ use super::part::{Format, Part, Stamp};
 use crate::csv::{self, Fault};
 use crate::{Chunk, TableError, parquet};
 
-/// A range of a CSV file's bytes, or a Parquet row group.
+/// A range of a CSV file's bytes, or of a Parquet file's rows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Piece {
     pub(super) part: Part,
@@ -20,11 +20,9 @@ pub struct Piece {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Span {
     /// The records that start in `bytes`. `is_aligned` if one is known to start at the first byte.
-    Records {
-        bytes: Range<u64>,
-        is_aligned: bool,
-    },
-    RowGroup(usize),
+    Records { bytes: Range<u64>, is_aligned: bool },
+    /// Each end moves back to the start of its row group, unless that group is longer than the range.
+    Rows(Range<u64>),
 }
 
 /// What reading a piece gave. Only [`crate::Plan::import`] can tell whether it is right.
@@ -57,7 +55,7 @@ impl Piece {
 
     pub fn read(&self) -> Result<PieceOutput, TableError> {
         const UNSOUND: TableError = TableError::Damaged("a piece does not fit its file");
-        let Part { path, name, stamp, format, layout, .. } = &self.part;
+        let Part { path, name, stamp, format, field_map, .. } = &self.part;
         // By path, so that nothing is opened unless it is still the planned file.
         let check_unchanged = || match path.metadata().map_err(TableError::io(name))? {
             metadata if metadata.is_file() && Stamp::from(metadata.clone()) == *stamp => Ok(()),
@@ -65,12 +63,12 @@ impl Piece {
         };
         check_unchanged()?;
         let output = match (format, &self.span) {
-            _ if !layout.is_sound() => Err(UNSOUND),
+            _ if !field_map.is_sound() => Err(UNSOUND),
             (Format::Csv { dialect, .. }, Span::Records { bytes, is_aligned }) if bytes.end <= dialect.rows.end => {
-                let read = |file| csv::read_range(&file, dialect, layout, bytes.clone(), *is_aligned);
+                let read = |file| csv::read_range(&file, dialect, field_map, bytes.clone(), *is_aligned);
                 File::open(path).and_then(read).map_err(TableError::io(name))
             }
-            (Format::Parquet { .. }, &Span::RowGroup(group)) => parquet::read_row_group(path, name, layout, group)
+            (Format::Parquet(_), Span::Rows(rows)) => parquet::read_rows(path, name, field_map, rows)
                 .map(|chunks| PieceOutput { chunks, extent: Extent::default() }),
             _ => Err(UNSOUND),
         };

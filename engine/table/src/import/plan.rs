@@ -1,4 +1,4 @@
-//! Divides a table into pieces, and puts what they yield in order.
+//! Matches the columns of a table's files, and divides the files into pieces.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,44 +9,22 @@ use super::listing::list;
 use super::part::{Format, Part, describe_repeat};
 use super::piece::Span;
 use super::staging::Copies;
-use crate::csv::Fault;
-use crate::error::{listed, quoted};
+use crate::error::listed;
 use crate::notation::Origin;
-use crate::{Chunk, ColumnType, Input, Piece, PieceOutput, Profile, ReadOptions, TableError};
+use crate::{ColumnType, Input, Piece, ReadOptions, TableError, parquet};
 
 /// A table's files, with their columns matched.
 #[derive(Debug, Clone)]
 pub struct Plan {
-    name: String,
+    pub(super) name: String,
     columns: Vec<String>,
-    parts: Vec<Part>,
+    pub(super) parts: Vec<Part>,
     notices: Vec<String>,
-    piece_bytes: u64,
-    copies: Arc<Copies>,
-    detects_encoding: bool,
+    csv_piece_bytes: u64,
+    parquet_piece_bytes: u64,
+    pub(super) copies: Arc<Copies>,
+    pub(super) detects_encoding: bool,
 }
-
-/// How far the pieces of a CSV file are confirmed.
-#[derive(Default)]
-struct Progress {
-    offset: u64,
-    lines: u64,
-}
-
-/// What reading the rows has to report.
-#[derive(Default)]
-struct Findings {
-    notices: Vec<String>,
-    empty_rows: u64,
-}
-
-enum Confirmed {
-    Chunks(Vec<Chunk>),
-    /// The piece's file turned out not to be UTF-8. This takes the place of the piece and of its later ones.
-    Transcoded(Box<Part>),
-}
-
-type Read<'a, E> = &'a mut dyn FnMut(&[Piece]) -> Result<Vec<PieceOutput>, E>;
 
 impl Plan {
     /// Unpacks the files that need it, and reads each one's header. `allow` sees every file and folder first, and gives the path to open.
@@ -58,8 +36,10 @@ impl Plan {
         check(options)?;
         let name = listed(inputs.iter().map(|input| input.name.clone()));
         let (copies, detects_encoding) = (Arc::new(Copies::new(options.staging.clone())), options.encoding.is_none());
-        let (columns, parts, notices) = Default::default();
-        let mut plan = Self { name, columns, parts, notices, piece_bytes: 0, copies, detects_encoding };
+        let (columns, parts, notices, csv_piece_bytes) = Default::default();
+        let parquet_piece_bytes = parquet::PIECE_BYTES;
+        let mut plan =
+            Self { name, columns, parts, notices, csv_piece_bytes, parquet_piece_bytes, copies, detects_encoding };
         for input in inputs {
             let parts_before = plan.parts.len();
             let files = list(input, allow)?;
@@ -88,13 +68,13 @@ impl Plan {
         }
         plan.notices.sort();
         plan.notices.dedup();
-        plan.piece_bytes = piece_bytes(plan.total_bytes(), plan.columns.len());
+        plan.csv_piece_bytes = suitable_csv_piece(plan.total_bytes(), plan.columns.len());
         Ok(plan)
     }
 
-    /// Divides CSV files into pieces of at most this size, in place of the one chosen from the input.
+    /// Divides files into pieces of about this size, in place of the one chosen from the input.
     pub fn with_piece_bytes(self, piece_bytes: u64) -> Self {
-        Self { piece_bytes: piece_bytes.max(1), ..self }
+        Self { csv_piece_bytes: piece_bytes.max(1), parquet_piece_bytes: piece_bytes, ..self }
     }
 
     pub fn columns(&self) -> &[String] {
@@ -125,139 +105,22 @@ impl Plan {
         self.parts.iter().map(|part| part.stamp.length).sum()
     }
 
-    /// Gives `read` up to `batch` pieces at a time, and `keep` the chunks in the order of their rows.
-    ///
-    /// `read` returns [`Piece::read`]'s output for each piece, in order. A piece that turns out to have begun
-    /// inside a quoted cell is given to it again, alone, with its true start.
-    pub fn import<E: From<TableError>>(
-        &self,
-        batch: usize,
-        read: impl FnMut(&[Piece]) -> Result<Vec<PieceOutput>, E>,
-        mut keep: impl FnMut(Chunk) -> Result<(), E>,
-    ) -> Result<Profile, E> {
-        let mut profile = Profile::new(self.columns.clone(), self.origin());
-        let later = self.read_in_order(batch, read, |chunks| {
-            profile.add(&chunks.iter().collect::<Vec<_>>(), None)?;
-            chunks.into_iter().try_for_each(&mut keep)
-        })?;
-        profile.notices = [&self.notices[..], &later].concat();
-        if profile.rows() == 0 {
-            return Err(TableError::bad_file(&self.name, "the table has a header but no rows").into());
-        }
-        Ok(profile)
-    }
-
-    /// Reads the table on rayon's threads, a few pieces at a time, and gives `keep` the chunks in the order of their rows.
-    /// Returns the notices that [`Self::notices`] could not yet have.
-    pub fn stream<E: From<TableError>>(&self, mut keep: impl FnMut(Chunk) -> Result<(), E>) -> Result<Vec<String>, E> {
-        let read = |pieces: &[Piece]| Ok(pieces.par_iter().map(Piece::read).collect::<Result<_, _>>()?);
-        self.read_in_order(rayon::current_num_threads(), read, |chunks| chunks.into_iter().try_for_each(&mut keep))
-    }
-
-    fn read_in_order<E: From<TableError>>(
-        &self,
-        batch: usize,
-        mut read: impl FnMut(&[Piece]) -> Result<Vec<PieceOutput>, E>,
-        mut keep: impl FnMut(Vec<Chunk>) -> Result<(), E>,
-    ) -> Result<Vec<String>, E> {
-        let mut read = |pieces: &[Piece]| match read(pieces)? {
-            outputs if outputs.len() == pieces.len() => Ok(outputs),
-            _ => Err(E::from(TableError::Damaged("there is not one output for each piece"))),
+    pub(super) fn pieces<'a>(&self, part: &'a Part) -> impl Iterator<Item = Piece> + use<'a> {
+        let (length, size) = match &part.format {
+            Format::Csv { dialect, .. } => (dialect.rows.end - dialect.rows.start, self.csv_piece_bytes),
+            Format::Parquet(size) => (size.rows, size.piece_rows(self.parquet_piece_bytes)),
         };
-        let mut findings = Findings::default();
-        self.read_parts(&self.parts, batch, &mut read, &mut keep, &mut findings)?;
-        let Findings { mut notices, empty_rows } = findings;
-        notices.dedup();
-        notices.extend((empty_rows > 0).then(|| format!("empty rows were left out: {empty_rows}")));
-        Ok(notices)
-    }
-
-    fn read_parts<E: From<TableError>>(
-        &self,
-        parts: &[Part],
-        batch: usize,
-        read: Read<E>,
-        keep: &mut dyn FnMut(Vec<Chunk>) -> Result<(), E>,
-        findings: &mut Findings,
-    ) -> Result<(), E> {
-        let mut progress = Progress::default();
-        let mut all_pieces = parts.iter().flat_map(|part| self.pieces(part));
-        loop {
-            let pieces: Vec<Piece> = all_pieces.by_ref().take(batch.max(1)).collect();
-            if pieces.is_empty() {
-                return Ok(());
-            }
-            let mut chunks = Vec::new();
-            for (output, piece) in read(&pieces)?.into_iter().zip(pieces) {
-                match self.confirm(piece, output, &mut progress, read, findings)? {
-                    Confirmed::Chunks(confirmed) => chunks.extend(confirmed),
-                    Confirmed::Transcoded(rest) => {
-                        keep(std::mem::take(&mut chunks))?;
-                        self.read_parts(&[*rest], batch, read, keep, findings)?;
-                    }
-                }
-            }
-            keep(chunks)?;
-        }
-    }
-
-    fn pieces<'a>(&self, part: &'a Part) -> impl Iterator<Item = Piece> + use<'a> {
-        let count = match &part.format {
-            Format::Csv { dialect, .. } => (dialect.rows.end - dialect.rows.start).div_ceil(self.piece_bytes),
-            Format::Parquet { row_groups } => *row_groups as u64,
-        };
+        let count = length.div_ceil(size);
         (0..count).map(move |index| {
             let span = match &part.format {
                 Format::Csv { dialect, .. } => {
-                    let size = (dialect.rows.end - dialect.rows.start).div_ceil(count);
-                    let bound = |index: u64| dialect.rows.end.min(dialect.rows.start + index * size);
+                    let bound = |index: u64| dialect.rows.end.min(dialect.rows.start + index * length.div_ceil(count));
                     Span::Records { bytes: bound(index)..bound(index + 1), is_aligned: index == 0 }
                 }
-                Format::Parquet { .. } => Span::RowGroup(index as usize),
+                Format::Parquet(_) => Span::Rows(index * size..(index + 1).saturating_mul(size)),
             };
             Piece { part: part.clone(), span }
         })
-    }
-
-    /// The piece's true chunks: those of `output` if it began where the last piece ended.
-    fn confirm<E: From<TableError>>(
-        &self,
-        mut piece: Piece,
-        mut output: PieceOutput,
-        progress: &mut Progress,
-        read: Read<E>,
-        findings: &mut Findings,
-    ) -> Result<Confirmed, E> {
-        let (Format::Csv { header_lines, .. }, Span::Records { bytes, is_aligned }) = (&piece.part.format, &piece.span)
-        else {
-            return Ok(Confirmed::Chunks(output.chunks));
-        };
-        if *is_aligned {
-            *progress = Progress { offset: bytes.start, lines: *header_lines };
-        }
-        if progress.offset >= bytes.end {
-            return Ok(Confirmed::Chunks(Vec::new()));
-        }
-        if output.extent.bytes.start != progress.offset {
-            piece.span = Span::Records { bytes: progress.offset..bytes.end, is_aligned: true };
-            output = read(std::slice::from_ref(&piece))?.remove(0);
-        }
-        if self.detects_encoding
-            && matches!(output.extent.fault, Some(Fault::NotUtf8 { .. }))
-            && let Some(rest) =
-                piece.part.transcoded_rest((progress.offset, progress.lines), &self.copies, &mut findings.notices)?
-        {
-            progress.offset = u64::MAX;
-            return Ok(Confirmed::Transcoded(Box::new(rest)));
-        }
-        findings.empty_rows += output.extent.empty_rows;
-        *progress = Progress { offset: output.extent.bytes.end, lines: progress.lines + output.extent.lines };
-        let Some(fault) = output.extent.fault else { return Ok(Confirmed::Chunks(output.chunks)) };
-        let cause = fault.describe(|field| match piece.part.layout.column_of(field) {
-            Some(column) => format!("the column {}", quoted(&self.columns[column])),
-            None => format!("column {}", field + 1),
-        });
-        Err(TableError::BadLine { file: piece.part.name, line: progress.lines + 1, cause }.into())
     }
 }
 
@@ -276,7 +139,7 @@ fn check(options: &ReadOptions) -> Result<(), TableError> {
 }
 
 /// Aims at 32 pieces, each with enough rows to outweigh its dictionaries. The count is even, to keep threads level.
-fn piece_bytes(total_bytes: u64, columns: usize) -> u64 {
+fn suitable_csv_piece(total_bytes: u64, columns: usize) -> u64 {
     const SMALLEST: u64 = 256 << 10;
     const LARGEST: u64 = 8 << 20;
     const BYTES_PER_COLUMN: u64 = 8 << 10;

@@ -12,6 +12,7 @@ use zip::ZipArchive;
 
 use super::staging::{Copies, check_growth};
 use super::unpack::damaged;
+use crate::csv::row_too_long;
 use crate::error::{listed, quoted};
 use crate::{MAX_COLUMNS, MAX_RECORD_BYTES, TableError};
 
@@ -101,7 +102,7 @@ pub(super) fn copy_sheet(
             commas(&mut text, column - last_column);
             write_cell(cell.get_value(), &mut text);
             if text.len() > MAX_RECORD_BYTES {
-                let cause = format!("the row is longer than the limit of {} MiB", MAX_RECORD_BYTES >> 20);
+                let cause = row_too_long();
                 return Err(TableError::BadLine { file: name.to_owned(), line: u64::from(row) + 1, cause });
             }
             at = Some((row, column));

@@ -72,6 +72,7 @@ pub fn infer_schema(
 
     let weight_column = choices.iter().position(|choice| choice.is_weight);
     let weighting = weight_column.map(|column| Weighting::new(profile, chunks, column, &rows.reading)).transpose()?;
+    let (weighting, of_weights) = weighting.unzip();
     let weighted = Table { weighting, ..rows.clone() };
     let weighted_profile = weighting.map(|_| weighted.new_profile()).transpose()?;
     let table = Table { profile: weighted_profile.as_ref().unwrap_or(profile), ..weighted };
@@ -87,7 +88,9 @@ pub fn infer_schema(
     inference.gather_states(surveys)?;
     let target = profile.columns().iter().position(|name| Some(name) == options.target.as_ref());
     inference.bin(binned, bins, target)?;
-    inference.finish(profile, markers, options.missing_state)
+    let mut inferred = inference.finish(profile, markers, options.missing_state)?;
+    inferred.notices.extend(of_weights.flatten());
+    Ok(inferred)
 }
 
 /// Finds the notations. The same pass gives the surveys that neither a notation nor weights would change.

@@ -1,8 +1,10 @@
-//! Parquet files, a row group at a time.
+//! Parquet files, a run of rows at a time.
 
+mod division;
 mod values;
 
 use std::fs::File;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
@@ -14,16 +16,16 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetStatisticsPolicy;
 use rayon::prelude::*;
 
-use crate::chunk::ColumnBuilder;
+pub(crate) use self::division::{FileSize, PIECE_BYTES};
+use self::division::{Stretch, stretches};
+use crate::chunk::{ColumnBuilder, Kind};
 use crate::error::quoted;
-use crate::import::Layout;
-use crate::{Chunk, ColumnType, MAX_CHUNK_ROWS, TableError};
+use crate::import::FieldMap;
+use crate::{Chunk, ColumnType, TableError};
 
 pub(crate) const MAGIC: &[u8] = b"PAR1";
 
-const CHUNK_CELLS: usize = 8 << 20;
-const CHUNK_BYTES: u64 = 32 << 20;
-/// How many threads can share a row group, each with some of its columns.
+/// How many threads can share a piece, each with some of its columns.
 const COLUMN_GROUPS: usize = 16;
 
 pub(crate) struct Footer {
@@ -33,7 +35,7 @@ pub(crate) struct Footer {
     pub types: Vec<ColumnType>,
     /// The lists, maps and structs.
     pub nested: Vec<String>,
-    pub row_groups: usize,
+    pub size: FileSize,
 }
 
 pub(crate) fn read_footer(file: &File, name: &str) -> Result<Footer, TableError> {
@@ -54,59 +56,94 @@ pub(crate) fn read_footer(file: &File, name: &str) -> Result<Footer, TableError>
             names: names(false),
             types: types.collect(),
             nested: names(true),
-            row_groups: metadata.metadata().num_row_groups(),
+            size: FileSize::new(metadata.metadata())?,
         })
     })
 }
 
-pub(crate) fn read_row_group(path: &Path, name: &str, layout: &Layout, group: usize) -> Result<Vec<Chunk>, TableError> {
+pub(crate) fn read_rows(
+    path: &Path,
+    name: &str,
+    field_map: &FieldMap,
+    rows: &Range<u64>,
+) -> Result<Vec<Chunk>, TableError> {
     guarded(name, || {
         let metadata = with_dictionaries(&File::open(path)?)?;
         let fields = metadata.schema().fields();
         let flat: Vec<usize> = (0..fields.len()).filter(|&root| !fields[root].data_type().is_nested()).collect();
-        let row_group = metadata.metadata().row_groups().get(group).filter(|_| flat.len() == layout.fields);
-        let row_group = row_group.ok_or_else(|| damaged("its footer is not the one that was planned for"))?;
-        let rows = usize::try_from(row_group.num_rows())?;
-        let row_bytes = row_group.total_byte_size().unsigned_abs() / rows.max(1) as u64;
-        let chunk_rows = ((CHUNK_BYTES / row_bytes.max(1)) as usize).min(CHUNK_CELLS / flat.len());
-        let chunk_rows = chunk_rows.clamp(1, MAX_CHUNK_ROWS);
-
-        let groups = flat.par_chunks(flat.len().div_ceil(COLUMN_GROUPS)).map(|roots| {
-            // Clones of one handle would share their position.
-            let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(path)?, metadata.clone())
-                .with_projection(ProjectionMask::roots(metadata.parquet_schema(), roots.iter().copied()))
-                .with_row_groups(vec![group])
-                .with_batch_size(chunk_rows)
-                .build()?;
-            let mut written = vec![Vec::new(); roots.len()];
-            let mut builder = ColumnBuilder::default();
-            let mut rows_read = 0;
-            for batch in reader {
-                let batch = batch?;
-                if batch.num_rows() != chunk_rows.min(rows - rows_read) {
-                    return Err(damaged("a column is not as long as its row group"));
-                }
-                rows_read += batch.num_rows();
-                for ((array, written), &root) in batch.columns().iter().zip(&mut written).zip(roots) {
-                    builder.clear();
-                    let kind = values::read(array, &mut builder).ok_or_else(|| {
-                        let (name, kind) = (quoted(fields[root].name()), array.data_type());
-                        damaged(&format!("the column {name} has the type {kind}, which is not supported"))
-                    })?;
-                    let mut bytes = Vec::new();
-                    builder.write(kind, &mut bytes);
-                    written.push(bytes);
-                }
-            }
-            if rows_read == rows { Ok(written) } else { Err(damaged("a column is shorter than its row group")) }
-        });
-        let mut written: Vec<Vec<Vec<u8>>> = groups.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
-        let chunks = (0..rows.div_ceil(chunk_rows)).map(|index| {
-            let rows = chunk_rows.min(rows - index * chunk_rows);
-            layout.assemble(rows, |field, out| out.append(&mut std::mem::take(&mut written[field][index])))
+        if flat.len() != field_map.fields {
+            return Err(damaged("its footer is not the one that was planned for"));
+        }
+        let stretches = stretches(metadata.metadata(), rows, flat.len())?;
+        let groups = flat.par_chunks(flat.len().div_ceil(COLUMN_GROUPS));
+        let groups = groups.map(|roots| read_columns(path, &metadata, roots, &stretches));
+        let mut groups = groups.collect::<Result<Vec<_>, _>>()?;
+        let chunks = (0..groups[0].len()).map(|index| {
+            let rows = groups[0][index].rows;
+            let mut fields: Vec<_> = groups.iter_mut().flat_map(|it| std::mem::take(&mut it[index].columns)).collect();
+            field_map.assemble(rows, |field, out| out.append(&mut fields[field]))
         });
         Ok(chunks.collect())
     })
+}
+
+/// Some of a chunk's columns, as they are written in it.
+struct PartOfChunk {
+    rows: usize,
+    columns: Vec<Vec<u8>>,
+}
+
+/// Short row groups share a chunk. Where the chunks end follows from the stretches alone, so it is the same for all columns.
+fn read_columns(
+    path: &Path,
+    metadata: &ArrowReaderMetadata,
+    roots: &[usize],
+    stretches: &[Stretch],
+) -> Result<Vec<PartOfChunk>, ParquetError> {
+    let mut builders: Vec<(ColumnBuilder, Kind)> = roots.iter().map(|_| Default::default()).collect();
+    let finish = |builders: &mut [(ColumnBuilder, Kind)]| {
+        let write = |(builder, kind): &mut (ColumnBuilder, Kind)| {
+            let mut bytes = Vec::new();
+            builder.write(*kind, &mut bytes);
+            builder.clear();
+            bytes
+        };
+        PartOfChunk { rows: builders[0].0.codes.len(), columns: builders.iter_mut().map(write).collect() }
+    };
+    // Opened for each thread, since clones of one handle share their position.
+    let (file, mut parts, mut fullness) = (File::open(path)?, Vec::new(), 0.0);
+    for Stretch { group, rows, chunk_rows } in stretches {
+        let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file.try_clone()?, metadata.clone())
+            .with_projection(ProjectionMask::roots(metadata.parquet_schema(), roots.iter().copied()))
+            .with_row_groups(vec![*group])
+            .with_offset(rows.start)
+            .with_limit(rows.len())
+            .with_batch_size(*chunk_rows);
+        let mut left = rows.len();
+        for batch in reader.build()? {
+            let batch = batch?;
+            if batch.num_rows() != left.min(*chunk_rows) {
+                return Err(damaged("a column is not as long as its row group"));
+            }
+            let share = batch.num_rows() as f64 / *chunk_rows as f64;
+            if fullness + share > 1.0 {
+                parts.push(finish(&mut builders));
+                fullness = 0.0;
+            }
+            (left, fullness) = (left - batch.num_rows(), fullness + share);
+            for ((array, (builder, kind)), &root) in batch.columns().iter().zip(&mut builders).zip(roots) {
+                *kind = values::read(array, builder).ok_or_else(|| {
+                    let (name, kind) = (quoted(metadata.schema().field(root).name()), array.data_type());
+                    damaged(&format!("the column {name} has the type {kind}, which is not supported"))
+                })?;
+            }
+        }
+        if left > 0 {
+            return Err(damaged("a column is shorter than its row group"));
+        }
+    }
+    parts.extend((fullness > 0.0).then(|| finish(&mut builders)));
+    Ok(parts)
 }
 
 /// The writer's Arrow types are skipped, so that the types to handle are only Parquet's own.

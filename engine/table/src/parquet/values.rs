@@ -1,5 +1,6 @@
 //! From an Arrow array to dictionary codes. Floats stay numbers; all else becomes the text that a CSV file would hold.
 
+use std::borrow::Cow;
 use std::fmt::{Display, Write};
 use std::hash::Hash;
 
@@ -12,7 +13,9 @@ use foldhash::HashMap;
 use crate::Value;
 use crate::chunk::{ColumnBuilder, Kind};
 
-/// Adds every cell to an empty column. `None` if the type is not a flat one of Parquet's.
+const UNSEEN: u32 = u32::MAX;
+
+/// Adds every cell to a column. `None` if the type is not a flat one of Parquet's.
 pub fn read(array: &dyn Array, column: &mut ColumnBuilder) -> Option<Kind> {
     match array.data_type() {
         DataType::Float64 => {
@@ -34,7 +37,10 @@ fn read_as_text(array: &dyn Array, column: &mut ColumnBuilder) -> Option<()> {
     use TimeUnit::{Microsecond, Millisecond, Nanosecond};
     match array.data_type() {
         DataType::Dictionary(..) => dictionary(array, column)?,
-        DataType::Null => column.codes = vec![column.code(Value::Null); array.len()],
+        DataType::Null => {
+            let null = column.code(Value::Null);
+            column.codes.extend(std::iter::repeat_n(null, array.len()));
+        }
         DataType::Boolean => texts(array.as_boolean().iter(), column, |_, cell, text| show(cell, text)),
         DataType::Int8 => integers::<Int8Type>(array, column),
         DataType::Int16 => integers::<Int16Type>(array, column),
@@ -69,26 +75,29 @@ fn read_as_text(array: &dyn Array, column: &mut ColumnBuilder) -> Option<()> {
 
 /// Looks up only the entries that these rows use, since the file's dictionary serves the whole row group.
 fn dictionary(array: &dyn Array, column: &mut ColumnBuilder) -> Option<()> {
-    const UNSEEN: u32 = u32::MAX;
     let array = array.as_dictionary_opt::<Int32Type>()?;
     let entries = array.values().as_string_opt::<i32>()?;
     let null = entries.len();
-    let mut known = vec![UNSEEN; null + 1];
-    let mut codes = std::mem::take(&mut column.codes);
-    let mut code = |key: usize| {
-        if known[key] == UNSEEN {
-            known[key] =
-                column.code(if key == null { Value::Null } else { Value::Text(entries.value(key).trim()) }).into();
-        }
-        known[key] as u16
+    let keys: Cow<[i32]> = match array.null_count() {
+        0 => array.keys().values()[..].into(),
+        _ => array.keys().iter().map(|key| key.unwrap_or(null as i32)).collect(),
     };
-    if array.null_count() == 0 {
-        codes.extend(array.keys().values().iter().map(|&key| code(key as usize)));
-    } else {
-        codes.extend(array.keys().iter().map(|key| code(key.map_or(null, |key| key as usize))));
+    let (mut known, first, mut row) = (vec![UNSEEN; null + 1], column.codes.len(), 0);
+    column.codes.resize(first + keys.len(), 0);
+    while let Some(coded) = code_until_unseen(&keys[row..], &known, &mut column.codes[first + row..]) {
+        row += coded;
+        let key = keys[row] as usize;
+        known[key] = column.code(if key == null { Value::Null } else { Value::Text(entries.value(key).trim()) }).into();
     }
-    column.codes = codes;
     Some(())
+}
+
+/// The position of the first key that has no code yet.
+fn code_until_unseen(keys: &[i32], known: &[u32], codes: &mut [u16]) -> Option<usize> {
+    keys.iter().zip(codes).position(|(&key, code)| {
+        *code = known[key as usize] as u16;
+        known[key as usize] == UNSEEN
+    })
 }
 
 /// Adds the cells, asking `code` about the first row of each distinct one.

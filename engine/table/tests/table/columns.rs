@@ -194,3 +194,15 @@ fn a_source_lends_its_states_cuts_and_markers() {
     assert_eq!(outcome(&column(["5", "6", "NA"]), &binned).1, [Some(0), Some(1), None]);
     assert!(refusal(column(["5", "many"]).infer(&binned)).contains(r#""x" holds the text "many""#));
 }
+
+#[test]
+fn weights_too_far_apart_to_be_held_are_reported() {
+    let notices = |text: &str| {
+        read(text).infer(&SchemaOptions { weight: Some("n".to_owned()), ..SchemaOptions::default() }).unwrap().notices
+    };
+    assert_eq!(notices("a,n\nx,1\ny,200000000\n"), [""; 0]);
+    assert_eq!(
+        notices("a,n\nx,1\ny,1e12\n"),
+        [r#"the weights in "n" reach 1000000000000, so the lightest, 1, counts as 0"#]
+    );
+}

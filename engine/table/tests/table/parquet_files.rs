@@ -85,6 +85,26 @@ fn parts_with_differing_dictionaries_and_formats_give_the_schema_of_one_csv_file
 }
 
 #[test]
+fn row_groups_of_any_length_come_whole_and_in_order_in_pieces_of_even_size() {
+    let labels: Vec<Option<String>> = (0..3000).map(|row| (row % 7 > 0).then(|| format!("s{}", row / 50))).collect();
+    let expected = labels.iter().enumerate();
+    let expected: Vec<_> = expected.map(|(row, it)| [it.clone().unwrap_or("<null>".into()), row.to_string()]).collect();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (group_rows, piece_bytes, chunks) in
+        [(7, 1 << 20, 1..2), (3000, 2000, 5..30), (700, 2000, 5..30), (90, 5000, 2..12)]
+    {
+        let columns: Vec<(&str, ArrayRef)> = vec![
+            ("label", Arc::new(StringArray::from(labels.clone()))),
+            ("row", Arc::new(Int32Array::from_iter_values(0..3000))),
+        ];
+        write(file.path(), columns, WriterProperties::builder().set_max_row_group_row_count(Some(group_rows)));
+        let table = import(&plan(file.path(), &ReadOptions::default()).unwrap().with_piece_bytes(piece_bytes)).unwrap();
+        assert_eq!(table.rows(), expected);
+        assert!(chunks.contains(&table.chunks.len()), "{group_rows} rows a group: {} chunks", table.chunks.len());
+    }
+}
+
+#[test]
 fn a_damaged_file_is_bad_input() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let columns: Vec<(&str, ArrayRef)> = vec![
