@@ -124,24 +124,40 @@ impl CompiledModel {
             return Err(InferenceError::ImpossibleEvidence);
         }
         let (mut columns, mut states) = (vec![Vec::new(); self.families.len()], evidence.states.to_vec());
-        for row in rows {
-            let mut rng = keyed(seed, row);
+        let mut generators: Vec<Rng> = rows.map(|row| keyed(seed, row)).collect();
+        let mut settled = None;
+        for rng in &mut generators {
             if is_exact {
                 states.copy_from_slice(evidence.states);
-                solver.trace(&mut states, |probabilities| draw(probabilities, &mut rng));
+                solver.trace(&mut states, |probabilities| draw(probabilities, rng));
             } else {
-                states =
-                    Sampler::new(self, evidence, &[], &mut rng).complete(Pass::Sum).ok_or(InferenceError::NoSample)?;
+                states = Sampler::new(self, evidence, &[], rng).complete(Pass::Sum).ok_or(InferenceError::NoSample)?;
             }
-            // What is left has no evidence below it, so its own table is its posterior.
-            for &variable in self.network.dag().topological_order() {
-                if states[variable.index()] == UNOBSERVED {
-                    states[variable.index()] = draw(self.distribution(variable, &states), &mut rng);
-                }
+            // They are the evidence and its ancestors, in every row.
+            let is_settled = |&variable: &usize| states[variable] != UNOBSERVED;
+            for &variable in &*settled.get_or_insert_with(|| Vec::from_iter((0..states.len()).filter(is_settled))) {
+                columns[variable].push(states[variable]);
             }
-            columns.iter_mut().zip(&states).for_each(|(column, &state)| column.push(state));
+        }
+        // What is left has no evidence below it, so its own table is its posterior.
+        for &variable in self.network.dag().topological_order() {
+            if columns[variable.index()].is_empty() {
+                columns[variable.index()] = self.draw_column(variable, &columns, &mut generators);
+            }
         }
         Ok(Samples { columns, is_exact })
+    }
+
+    /// The rows' draws do not wait for each other, as those along a row would.
+    fn draw_column(&self, variable: VariableId, columns: &[Vec<u16>], generators: &mut [Rng]) -> Vec<u16> {
+        let (family, table) = (self.family(variable), self.network.table(variable));
+        let mut starts = vec![0; generators.len()];
+        for axis in &family.members[1..] {
+            let states = &columns[axis.variable.index()];
+            starts.iter_mut().zip(states).for_each(|(start, &state)| *start += u32::from(state) * axis.stride);
+        }
+        let rows = starts.into_iter().zip(generators);
+        rows.map(|(start, rng)| draw(&table[start as usize..][..family.states], rng)).collect()
     }
 
     /// Evidence that none of these variables has its missing state, unless it has no other.

@@ -47,7 +47,11 @@ impl<'a> Sample<'a> {
 
     /// `I(a; b | given) = H(a, given) + H(b, given) − H(given) − H(a, b, given)`, less its bias (Miller–Madow).
     pub fn information(&self, a: VariableId, b: VariableId, given: impl Iterator<Item = VariableId>) -> Information {
-        let with = |keys: &[u64], id| extended(keys, self.column(id).iter().map(|&state| state.into()));
+        let with = |keys: &[u64], id| {
+            let mut keys = keys.to_vec();
+            extend(&mut keys, self.column(id).iter().map(|&state| state.into()));
+            keys
+        };
         let base = given.fold(vec![0; self.rows], |keys, id| with(&keys, id));
         let (with_a, with_b) = (with(&base, a), with(&base, b));
         let [(h_a, n_a), (h_b, n_b), (h, n), (h_ab, n_ab)] = [&with_a, &with_b, &base, &with(&with_a, b)].map(|keys| {
@@ -69,8 +73,8 @@ impl<'a> Sample<'a> {
     }
 }
 
-/// Each row's key for a combination of states, with one more state mixed in.
-pub(crate) fn extended(keys: &[u64], states: impl Iterator<Item = u64>) -> Vec<u64> {
+/// Mixes one more state into each row's key for a combination of states.
+pub(crate) fn extend(keys: &mut [u64], states: impl Iterator<Item = u64>) {
     const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-    keys.iter().zip(states).map(|(key, state)| (key.rotate_left(29) ^ (state + 1)).wrapping_mul(ODD)).collect()
+    keys.iter_mut().zip(states).for_each(|(key, state)| *key = (key.rotate_left(29) ^ (state + 1)).wrapping_mul(ODD));
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::noise::{Noise, Side, in_series};
 use super::{Comparison, Difference, Verdict};
-use crate::sample::extended;
+use crate::sample::extend;
 
 /// A variable of both models.
 struct Aligned<'a> {
@@ -143,19 +143,18 @@ fn marginal_difference(variable: &Aligned, sides: [&Side; 2], noise: Noise) -> D
 
 /// `None` if no combination of the parents' states occurs in both models.
 fn table_difference(child: &Aligned, parents: &[&Aligned], sides: [&Side; 2], noise: Noise) -> Option<Difference> {
-    let [first, second] = [0, 1].map(|side| rows_by_combination(parents, side, sides[side]));
-    let mut shared: Vec<[&[usize]; 2]> =
-        first.iter().filter_map(|(key, rows)| Some([&rows[..], &second.get(key)?[..]])).collect();
-    shared.sort_unstable_by_key(|rows| rows[0][0]);
+    let [first, second] = [0, 1].map(|side| Combinations::new(child, parents, side, sides[side]));
+    let mut shared: Vec<[&Combination; 2]> =
+        first.by_key.iter().filter_map(|(key, it)| Some([it, second.by_key.get(key)?])).collect();
+    shared.sort_unstable_by_key(|both| both[0].first_row);
     let (mut distance, mut weights, mut chi_square, mut clearest) = (0.0, 0.0, 0.0, None::<(Gap, usize)>);
-    for rows in &shared {
-        let gap = Gap::between([0, 1].map(|side| conditional(child, parents, side, sides[side], rows[side])));
-        let share = |side: usize| rows[side].len() as f64 / sides[side].sample.rows as f64;
-        let weight = in_series(share(0), share(1));
+    for both in &shared {
+        let gap = Gap::between([first.conditional(both[0]), second.conditional(both[1])]);
+        let weight = in_series(first.share(both[0]), second.share(both[1]));
         (distance, weights, chi_square) =
             (distance + weight * gap.distance, weights + weight, chi_square + gap.chi_square);
         if clearest.as_ref().is_none_or(|(clearest, _)| gap.chi_square > clearest.chi_square) {
-            clearest = Some((gap, rows[0][0]));
+            clearest = Some((gap, both[0].first_row));
         }
     }
     let ((clearest, row), degrees) = (clearest?, child.labels.len() as f64 - 1.0);
@@ -168,29 +167,63 @@ fn table_difference(child: &Aligned, parents: &[&Aligned], sides: [&Side; 2], no
     Some(Gap { distance: distance / weights, ..clearest }.into_difference(child, is_real, given.collect()))
 }
 
-/// The sample's rows, by a key that is the same in both models.
-fn rows_by_combination(parents: &[&Aligned], side: usize, model: &Side) -> HashMap<u64, Vec<usize>> {
-    let keys = parents.iter().fold(vec![0; model.sample.rows], |keys, parent| {
-        let states = model.sample.column(parent.ids[side]).iter();
-        extended(&keys, states.map(|&state| parent.positions[side][usize::from(state)] as u64))
-    });
-    let mut rows: HashMap<u64, Vec<usize>> = HashMap::default();
-    keys.into_iter().enumerate().for_each(|(row, key)| rows.entry(key).or_default().push(row));
-    rows
+/// The combinations of some parents' states in one model's sample.
+struct Combinations<'a> {
+    child: &'a Aligned<'a>,
+    side: usize,
+    model: &'a Side<'a>,
+    /// Whether they are the child's own parents in this model, so that its table has the answers.
+    are_own: bool,
+    /// By a key that is the same in both models.
+    by_key: HashMap<u64, Combination>,
 }
 
-/// The child's distribution in those rows of the sample: its table's own row if these are its own parents.
-fn conditional(child: &Aligned, parents: &[&Aligned], side: usize, model: &Side, rows: &[usize]) -> Estimate {
-    let (sample, id) = (&model.sample, child.ids[side]);
-    let (own_parents, states) = (sample.network.dag().parents(id), model.schema()[id].state_count());
-    let share = rows.len() as f64 / sample.rows as f64;
-    if own_parents.len() == parents.len() && parents.iter().all(|parent| own_parents.contains(&parent.ids[side])) {
-        let row = own_parents.iter().fold(0, |row, &parent| {
-            row * model.schema()[parent].state_count() + usize::from(sample.column(parent)[rows[0]])
-        });
-        return child.estimate(side, &sample.network.table(id)[row * states..][..states], share * model.rows());
+struct Combination {
+    first_row: usize,
+    rows: usize,
+    /// The child's state in each of those rows, unless its table has the answer.
+    states: Vec<u16>,
+}
+
+impl<'a> Combinations<'a> {
+    fn new(child: &'a Aligned, parents: &[&Aligned], side: usize, model: &'a Side) -> Self {
+        let (sample, id) = (&model.sample, child.ids[side]);
+        let own = sample.network.dag().parents(id);
+        let are_own = own.len() == parents.len() && parents.iter().all(|parent| own.contains(&parent.ids[side]));
+        let mut keys = vec![0; sample.rows];
+        for parent in parents {
+            let (states, positions) = (sample.column(parent.ids[side]).iter(), &parent.positions[side][..]);
+            extend(&mut keys, states.map(|&state| positions[usize::from(state)] as u64));
+        }
+        let mut by_key = HashMap::default();
+        for (row, (key, &state)) in keys.into_iter().zip(sample.column(id)).enumerate() {
+            let found =
+                by_key.entry(key).or_insert_with(|| Combination { first_row: row, rows: 0, states: Vec::new() });
+            found.rows += 1;
+            if !are_own {
+                found.states.push(state);
+            }
+        }
+        Self { child, side, model, are_own, by_key }
     }
-    let mut probabilities = vec![0.0; states];
-    rows.iter().for_each(|&row| probabilities[usize::from(sample.column(id)[row])] += 1.0 / rows.len() as f64);
-    child.estimate(side, &probabilities, share * model.sampled_rows())
+
+    fn share(&self, combination: &Combination) -> f64 {
+        combination.rows as f64 / self.model.sample.rows as f64
+    }
+
+    /// The child's distribution in the rows that have the combination.
+    fn conditional(&self, combination: &Combination) -> Estimate {
+        let Self { child, side, model, .. } = *self;
+        let (sample, id, share) = (&model.sample, child.ids[side], self.share(combination));
+        let states = model.schema()[id].state_count();
+        if self.are_own {
+            let row = sample.network.dag().parents(id).iter().fold(0, |row, &parent| {
+                row * model.schema()[parent].state_count() + usize::from(sample.column(parent)[combination.first_row])
+            });
+            return child.estimate(side, &sample.network.table(id)[row * states..][..states], share * model.rows());
+        }
+        let mut probabilities = vec![0.0; states];
+        combination.states.iter().for_each(|&state| probabilities[usize::from(state)] += 1.0 / combination.rows as f64);
+        child.estimate(side, &probabilities, share * model.sampled_rows())
+    }
 }
