@@ -48,7 +48,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// Lines up the cells of each column.
 pub fn aligned(rows: &[Vec<String>]) -> String {
-    const WIDEST: usize = 40;
+    const WIDEST: usize = 72;
     let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
     let widths: Vec<usize> = (0..).map_while(width).map(|width| width.min(WIDEST)).collect();
     let line = |row: &Vec<String>| {

@@ -84,6 +84,7 @@ def test_a_frame_learns_and_predicts_as_its_file_does(client, tmp_path, kind):
             {"require": [("late", "fragile")], "forbid": [("late", "complaint")]},
             "--require late:fragile --forbid late:complaint",
         ),
+        ({"allow": [("traffic", "late"), ("season", "weather")]}, "--allow traffic:late --allow season:weather"),
         ({"tiers": [["late"], ["traffic", "weather"]], "penalty": 2}, "--tiers late;traffic,weather --penalty 2"),
         ({"categorical": "all", "columns": ["distance_km", "late"]}, "--categorical all --columns distance_km,late"),
         ({"algorithm": "message-passing", "combine": "sum"}, "--algorithm message-passing --combine sum"),

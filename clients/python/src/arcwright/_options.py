@@ -38,6 +38,7 @@ class LearnOptions(TypedDict, total=False):
     target: str
     require: Arcs
     forbid: Arcs
+    allow: Arcs
     tiers: Sequence[Sequence[str]]
     bootstrap: int
     threshold: float
@@ -85,6 +86,8 @@ def messages(options: LearnOptions) -> tuple[ReadOptions, LearnSpec]:
     given["constraints"] = Constraints(
         required=arcs(given.get("require", ())),
         forbidden=arcs(given.get("forbid", ())),
+        allowed=arcs(given.get("allow", ())),
+        only_allowed="allow" in given,
         tiers=[Constraints.Tier(variables=names(tier)) for tier in given.get("tiers", ())],
     )
     if score := _fields(Score.DESCRIPTOR, given):
