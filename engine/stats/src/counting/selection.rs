@@ -3,6 +3,7 @@
 use arcwright_schema::VariableId;
 
 use crate::kernels::{self, WeightedPlane};
+use crate::layout::Digit;
 use crate::{Block, Layout};
 
 /// For each row of the block, its cell in the table over `variables`; one past the last cell if it is out of view.
@@ -39,13 +40,12 @@ pub(super) struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     /// Takes those at `indexes` of a table's cells.
-    pub fn new(layout: &'a Layout, variables: &'a [VariableId], cells: &[u32], indexes: Vec<usize>) -> Self {
-        // Measured: sorting a block costs as much as reading this many planes, and a cell as much as 8 beyond its own.
-        const SORT_COST_IN_PLANES: usize = 1500;
-        let (table_cells, cell_count) = (cells.len(), layout.cells(variables));
-        let cells: Vec<u32> = indexes.iter().map(|&index| cells[index]).collect();
-        let cost_in_planes = cells.len() * (cell_count.ilog2() as usize + 8);
-        let slots = (cost_in_planes > SORT_COST_IN_PLANES).then(|| slot_of_each_cell(cell_count, &cells));
+    pub fn new(layout: &'a Layout, variables: &'a [VariableId], cells: &[u32], mut indexes: Vec<usize>) -> Self {
+        /// Measured: sorting a block costs as much as finding the rows of this many cells.
+        const SORT_COST_IN_CELLS: usize = 256;
+        indexes.sort_unstable();
+        let (table_cells, cells) = (cells.len(), Vec::from_iter(indexes.iter().map(|&index| cells[index])));
+        let slots = (cells.len() > SORT_COST_IN_CELLS).then(|| slot_of_each_cell(layout.cells(variables), &cells));
         Self { table_cells, layout, variables, cells, indexes, slots }
     }
 
@@ -58,14 +58,23 @@ impl<'a> Selection<'a> {
         }
     }
 
+    /// Neighbouring cells share their first variables' states, and so the rows that those leave.
     fn by_planes(&self, block: &Block, mask: &[u64], visit: &mut dyn FnMut(usize, &[u16])) {
         let digits: Vec<_> = self.variables.iter().map(|&id| (id, self.layout.digit(self.variables, id))).collect();
-        let (mut literals, mut selected, mut rows) = (Vec::new(), vec![0; mask.len()], Vec::new());
+        let (mut literals, mut rows, mut last_cell) = (Vec::new(), Vec::new(), None);
+        // Entry `i` has the rows that match the cell in its first `i` variables.
+        let mut matching = mask.repeat(digits.len() + 1);
         for (slot, &cell) in self.cells.iter().enumerate() {
-            literals.clear();
-            literals.extend(digits.iter().flat_map(|&(id, digit)| block.literals(id, digit.of(cell) as usize)));
-            kernels::conjoin(mask, &literals, &mut selected);
-            visit(slot, kernels::list_rows(&selected, &mut rows));
+            let is_shared =
+                |digit: Digit| last_cell.is_some_and(|last: u32| last / digit.stride == cell / digit.stride);
+            for (depth, &(id, digit)) in digits.iter().enumerate().skip_while(|(_, it)| is_shared(it.1)) {
+                let (wider, narrower) = matching[depth * mask.len()..].split_at_mut(mask.len());
+                literals.clear();
+                literals.extend(block.literals(id, digit.of(cell) as usize));
+                kernels::conjoin(wider, &literals, narrower);
+            }
+            visit(slot, kernels::list_rows(&matching[digits.len() * mask.len()..], &mut rows));
+            last_cell = Some(cell);
         }
     }
 

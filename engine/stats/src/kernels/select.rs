@@ -24,16 +24,26 @@ impl<'a> Literal<'a> {
 
 /// Writes the rows of `mask` that meet every literal.
 pub(crate) fn conjoin(mask: &[u64], literals: &[Literal], rows: &mut [u64]) {
-    dispatch!(level(), simd => {
-        let stripes = mask.chunks_exact(STRIPE_WORDS).zip(rows.chunks_exact_mut(STRIPE_WORDS));
-        for (stripe, (mask, rows)) in stripes.enumerate() {
-            let mut bits = u64x8::from_slice(simd, mask);
-            for literal in literals {
-                bits &= literal.stripe(simd, stripe);
-            }
-            bits.store_slice(rows);
-        }
+    // The literal lengths let the compiler unroll the commonest cases.
+    dispatch!(level(), simd => match *literals {
+        [a] => conjoin_all(simd, mask, &[a], rows),
+        [a, b] => conjoin_all(simd, mask, &[a, b], rows),
+        [a, b, c] => conjoin_all(simd, mask, &[a, b, c], rows),
+        [a, b, c, d] => conjoin_all(simd, mask, &[a, b, c, d], rows),
+        _ => conjoin_all(simd, mask, literals, rows),
     });
+}
+
+#[inline(always)]
+fn conjoin_all<S: Simd>(simd: S, mask: &[u64], literals: &[Literal], rows: &mut [u64]) {
+    let stripes = mask.chunks_exact(STRIPE_WORDS).zip(rows.chunks_exact_mut(STRIPE_WORDS));
+    for (stripe, (mask, rows)) in stripes.enumerate() {
+        let mut bits = u64x8::from_slice(simd, mask);
+        for literal in literals {
+            bits &= literal.stripe(simd, stripe);
+        }
+        bits.store_slice(rows);
+    }
 }
 
 /// Lists the positions of the set bits, in order, in `buffer`.
@@ -48,8 +58,8 @@ pub(crate) fn list_rows<'a>(bits: &[u64], buffer: &'a mut Vec<u16>) -> &'a [u16]
             for (stripe, words) in words.chunks_exact(STRIPE_WORDS).enumerate() {
                 occupied |= u64x8::from_slice(simd, words).simd_ne(0).to_bitmask() << (STRIPE_WORDS * stripe);
             }
-            // Where most words have a row, many have several.
-            let is_dense = occupied.count_ones() as usize * 8 > words.len() * 7;
+            // Where nearly all words have a row, most have several.
+            let is_dense = occupied.count_ones() as usize * 16 > words.len() * 15;
             while occupied != 0 {
                 let index = occupied.trailing_zeros() as usize;
                 occupied &= occupied - 1;

@@ -64,10 +64,10 @@ fn replacing_a_code_marks_its_places() {
 fn selection_lists_the_matching_rows() {
     on_every_level(|rng| {
         let mut buffer = Vec::new();
-        for case in 0..40 {
+        for case in 0..90 {
             let words = [8, 72, 1024][case % 3];
             let mask = random_plane(rng, words);
-            let planes: Vec<_> = (0..rng.usize(..3)).map(|_| (random_plane(rng, words), rng.bool())).collect();
+            let planes: Vec<_> = (0..rng.usize(..6)).map(|_| (random_plane(rng, words), rng.bool())).collect();
             let literals: Vec<_> = planes.iter().map(|(plane, value)| Literal::new(plane, *value)).collect();
             let mut selected = vec![0; words];
             conjoin(&mask, &literals, &mut selected);
