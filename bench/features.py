@@ -29,6 +29,7 @@ from tables import as_text, blanked, even_states, public, sampled, sparse_random
 SEED = 7
 # A peer is stopped after this long, and its time is then a lower bound.
 PEER_SECONDS = 40
+SEARCH_SECONDS = 120
 FOLDER = tempfile.TemporaryDirectory()
 WORK = Path(FOLDER.name)
 
@@ -67,7 +68,7 @@ def shapes() -> None:
         ("plants", public("plants.train.data")),
     ]:
         theirs, command = (
-            peer_task("pybnesian_search", table, limit=PEER_SECONDS),
+            peer_task("pybnesian_search", table, limit=SEARCH_SECONDS),
             ("learn", table, "-o", WORK / "m.json"),
         )
         greedy = (*command, "--algorithm", "dag")
@@ -75,7 +76,7 @@ def shapes() -> None:
             local(greedy),
             min(arcwright(*greedy, "--json").json["timing"]["search_seconds"] for _ in range(3)),
         )
-        whole, their_search = (theirs[key] if theirs else PEER_SECONDS for key in ("seconds", "search_seconds"))
+        whole, their_search = (theirs[key] if theirs else SEARCH_SECONDS for key in ("seconds", "search_seconds"))
         ratios.append((whole / ours, their_search / search))
         shown = [bound(float(value), not theirs) for value in (whole, *ratios[-1])]
         print_row(title, shown[0], ours, *shown[1:], remote(greedy), local(command))
