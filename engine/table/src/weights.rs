@@ -10,7 +10,7 @@ use crate::{Chunk, ChunkSource, Notation, Profile, Reading, TableError, Value};
 /// The heaviest row gets at most this many binary digits, and the lightest needs no more than the second figure.
 const MOST_DIGITS: i32 = 28;
 const ENOUGH_DIGITS: i32 = 20;
-/// A weight that rounding changes by a greater share is worth a notice.
+/// A weight that rounding may change by a greater share is worth a notice.
 const TOLERANCE: f64 = 0.01;
 const GREATEST_WEIGHT: f64 = 1e15;
 const LEAST_TOP_WEIGHT: f64 = 1e-9;
@@ -32,7 +32,7 @@ struct Extremes {
 
 impl Weighting {
     /// Checks every weight. It reads the chunks only if the profile lacks the column, or to name a bad row.
-    /// Also returns a notice, if the weights are too far apart for the lightest to keep its size.
+    /// Also returns a notice, if the weights are too far apart for the light ones to keep their sizes.
     pub(crate) fn new(
         profile: &Profile,
         chunks: &dyn ChunkSource,
@@ -75,10 +75,12 @@ impl Weighting {
         let wanted = if fraction_digits == 0 { 0 } else { fraction_digits.min(ENOUGH_DIGITS - digits(lightest)) };
         let fraction_bits = wanted.min(MOST_DIGITS - digits(heaviest));
         let unit = f64::from(-fraction_bits).exp2();
-        let held = (lightest / unit).round() * unit;
-        let notice = ((held - lightest).abs() > TOLERANCE * lightest).then(|| {
-            let [heaviest, lightest, held] = [heaviest, lightest, held].map(|weight| Scale::Numbers.show(weight));
-            format!("the weights in {} reach {heaviest}, so the lightest, {lightest}, counts as {held}", quoted(name))
+        let notice = (fraction_bits < fraction_digits && unit / 2.0 > TOLERANCE * lightest).then(|| {
+            let [lightest, heaviest, unit] = [lightest, heaviest, unit].map(|weight| Scale::Numbers.show(weight));
+            format!(
+                "the weights in {} run from {lightest} to {heaviest}, and are rounded to multiples of {unit}",
+                quoted(name)
+            )
         });
         Ok((Self { column, fraction_bits }, notice))
     }

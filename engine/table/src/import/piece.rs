@@ -21,7 +21,7 @@ pub struct Piece {
 pub(super) enum Span {
     /// The records that start in `bytes`. `is_aligned` if one is known to start at the first byte.
     Records { bytes: Range<u64>, is_aligned: bool },
-    /// Each end moves back to the start of its row group, unless that group is longer than the range.
+    /// About these: the reader keeps short row groups whole.
     Rows(Range<u64>),
 }
 

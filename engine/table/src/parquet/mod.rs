@@ -56,7 +56,7 @@ pub(crate) fn read_footer(file: &File, name: &str) -> Result<Footer, TableError>
             names: names(false),
             types: types.collect(),
             nested: names(true),
-            size: FileSize::new(metadata.metadata())?,
+            size: FileSize::new(metadata.metadata(), file.metadata()?.len())?,
         })
     })
 }
@@ -148,7 +148,10 @@ fn read_columns(
 
 /// The writer's Arrow types are skipped, so that the types to handle are only Parquet's own.
 fn reader_options() -> ArrowReaderOptions {
-    ArrowReaderOptions::new().with_skip_arrow_metadata(true).with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
+    ArrowReaderOptions::new()
+        .with_skip_arrow_metadata(true)
+        .with_encoding_stats_as_mask(false)
+        .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
 }
 
 /// The footer, set to give text as dictionaries.

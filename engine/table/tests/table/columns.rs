@@ -202,7 +202,7 @@ fn weights_too_far_apart_to_be_held_are_reported() {
     };
     assert_eq!(notices("a,n\nx,1\ny,200000000\n"), [""; 0]);
     assert_eq!(
-        notices("a,n\nx,1\ny,1e12\n"),
-        [r#"the weights in "n" reach 1000000000000, so the lightest, 1, counts as 0"#]
+        notices("a,n\nx,4096\nz,6000\ny,1e12\n"),
+        [r#"the weights in "n" run from 4096 to 1000000000000, and are rounded to multiples of 4096"#]
     );
 }

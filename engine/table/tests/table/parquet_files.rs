@@ -115,9 +115,12 @@ fn a_damaged_file_is_bad_input() {
     let bytes = std::fs::read(&file).unwrap();
     let options = ReadOptions::default();
     assert!(refusal(read_with(&bytes[..bytes.len() / 2], &options, 1)).starts_with("t: the file cannot be read"));
-    for (position, flip) in (0..bytes.len()).flat_map(|position| [(position, 1), (position, 0xff)]) {
+    for (position, flip) in (0..bytes.len()).flat_map(|position| [1, 2, 8, 12, 0xff].map(|flip| (position, flip))) {
         let mut damaged = bytes.clone();
         damaged[position] ^= flip;
-        assert!(read_with(damaged, &options, u64::MAX).err().is_none_or(|error| error.is_bad_input()));
+        match read_with(damaged, &options, u64::MAX) {
+            Ok(table) => assert_eq!(table.profile.rows(), 4, "byte {position} ^ {flip}"),
+            Err(error) => assert!(error.is_bad_input()),
+        }
     }
 }
