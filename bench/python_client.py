@@ -96,8 +96,10 @@ def beside_command(path: Path, options: dict[str, Any]) -> list[float]:
     for _ in range(3):
         with arcwright.local(program=harness.PROGRAM, progress=False) as client:
             client.learn(pd.DataFrame({"a": ["x", "y"]}))
-            source = {"transfer": client.load(options["transfer"])} if "transfer" in options else {}
-            times.append(seconds(partial(client.learn, frame, **(options | source)), 1))
+            given: dict[str, Any] = {
+                name: client.load(it) if name == "transfer" else it for name, it in options.items()
+            }
+            times.append(seconds(partial(client.learn, frame, **given), 1))
     return [1000 * command, 1000 * median(times)]
 
 

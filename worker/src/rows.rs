@@ -67,7 +67,7 @@ impl<'a> Rows<'a> {
             None => self.given.neighbourhood(&scorer, query),
             Some(drawn) => scorer.neighbourhood(query, |_, request| self.completed(drawn, request)),
         };
-        Ok(self.given.answer_all(queries, |query| scorer.requests(query).ok()?.into_iter().next(), answer)?)
+        Ok(self.given.answer_all(queries, |query| scorer.first_request(query), answer)?)
     }
 
     fn completed(&self, drawn: &Counter, request: &CountRequest) -> Result<CountTable<u64>, StatsError> {

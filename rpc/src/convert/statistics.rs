@@ -171,10 +171,18 @@ impl Wire for PackedTable {
 
     fn to_wire(self) -> Self::Message {
         let Self { cells, totals, columns, counts } = self;
-        Self::Message { cells, totals, first_column: columns.start as u32, end_column: columns.end as u32, counts }
+        Self::Message {
+            cells,
+            totals,
+            first_column: columns.start as u32,
+            end_column: columns.end as u32,
+            packed_counts: counts,
+        }
     }
 
-    fn from_wire(v1::CountTable { cells, totals, first_column, end_column, counts }: Self::Message) -> Result<Self> {
-        Ok(Self { cells, totals, columns: first_column as usize..end_column as usize, counts })
+    fn from_wire(
+        v1::CountTable { cells, totals, first_column, end_column, packed_counts }: Self::Message,
+    ) -> Result<Self> {
+        Ok(Self { cells, totals, columns: first_column as usize..end_column as usize, counts: packed_counts })
     }
 }

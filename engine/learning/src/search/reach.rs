@@ -5,17 +5,20 @@ use arcwright_schema::VariableId;
 
 #[derive(Clone)]
 pub(crate) struct Reach {
-    children: BitMatrix,
-    parents: BitMatrix,
+    children: Vec<Vec<VariableId>>,
+    parents: Vec<Vec<VariableId>>,
     /// A variable is not its own descendant.
     descendants: BitMatrix,
 }
 
 impl Reach {
     pub fn new(dag: &Dag) -> Self {
-        let [children, parents, descendants] = std::array::from_fn(|_| BitMatrix::new(dag.len()));
-        let mut reach = Self { children, parents, descendants };
-        dag.arcs().for_each(|(parent, child)| reach.set_arc(parent, child, true));
+        let ids = || (0..dag.len()).map(VariableId::new);
+        let mut reach = Self {
+            children: ids().map(|id| dag.children(id).to_vec()).collect(),
+            parents: ids().map(|id| dag.parents(id).to_vec()).collect(),
+            descendants: BitMatrix::new(dag.len()),
+        };
         dag.topological_order().iter().rev().for_each(|&variable| reach.inherit(variable));
         reach
     }
@@ -25,32 +28,29 @@ impl Reach {
     }
 
     pub fn children(&self, parent: VariableId) -> impl Iterator<Item = VariableId> {
-        self.children.ones(parent)
+        self.children[parent.index()].iter().copied()
     }
 
     pub fn add_arc(&mut self, parent: VariableId, child: VariableId) {
-        self.set_arc(parent, child, true);
+        self.children[parent.index()].push(child);
+        self.parents[child.index()].push(parent);
         // Whatever led to the child already has ancestors that did too.
         let mut pending = vec![parent];
         while let Some(ancestor) = pending.pop() {
             if !self.has_path(ancestor, child) {
                 self.descendants.absorb(ancestor, child);
-                pending.extend(self.parents.ones(ancestor));
+                pending.extend(&self.parents[ancestor.index()]);
             }
         }
     }
 
     pub fn remove_arc(&mut self, parent: VariableId, child: VariableId) {
-        self.set_arc(parent, child, false);
+        self.children[parent.index()].retain(|&other| other != child);
+        self.parents[child.index()].retain(|&other| other != parent);
         // A variable has more descendants than any of them has, so this puts children before their parents.
         let mut affected = self.with_ancestors(parent);
         affected.sort_by_cached_key(|&id| self.descendants.row(id).iter().map(|word| word.count_ones()).sum::<u32>());
         affected.into_iter().for_each(|variable| self.inherit(variable));
-    }
-
-    fn set_arc(&mut self, parent: VariableId, child: VariableId, is_there: bool) {
-        self.children.set(parent, child, is_there);
-        self.parents.set(child, parent, is_there);
     }
 
     fn with_ancestors(&self, variable: VariableId) -> Vec<VariableId> {
@@ -60,7 +60,7 @@ impl Reach {
 
     fn inherit(&mut self, variable: VariableId) {
         self.descendants.clear(variable);
-        self.children.ones(variable).for_each(|child| self.descendants.absorb(variable, child));
+        self.children[variable.index()].iter().for_each(|&child| self.descendants.absorb(variable, child));
     }
 }
 
@@ -89,11 +89,6 @@ impl BitMatrix {
         self.words[row.index() * self.row_words + column.index() / 64] >> (column.0 % 64) & 1 == 1
     }
 
-    fn set(&mut self, row: VariableId, column: VariableId, value: bool) {
-        let word = &mut self.words[row.index() * self.row_words + column.index() / 64];
-        *word = *word & !(1 << (column.0 % 64)) | u64::from(value) << (column.0 % 64);
-    }
-
     fn clear(&mut self, row: VariableId) {
         let span = self.span(row);
         self.words[span].fill(0);
@@ -104,14 +99,6 @@ impl BitMatrix {
         let spans = [self.span(row), self.span(other)];
         let [into, from] = self.words.get_disjoint_mut(spans).expect("an acyclic graph has no arc to itself");
         into.iter_mut().zip(from).for_each(|(into, from)| *into |= *from);
-        self.set(row, other, true);
-    }
-
-    fn ones(&self, row: VariableId) -> impl Iterator<Item = VariableId> {
-        self.row(row).iter().enumerate().flat_map(|(index, &word)| {
-            let remaining = std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
-            let bits = remaining.take_while(|&word| word != 0).map(u64::trailing_zeros);
-            bits.map(move |bit| VariableId::new(64 * index + bit as usize))
-        })
+        into[other.index() / 64] |= 1 << (other.0 % 64);
     }
 }

@@ -199,3 +199,11 @@ fn rows_out_of_view_may_outnumber_what_a_narrow_count_holds() {
     let copy = table.picked(&[0, 1, 2], &(0..140_000).step_by(100).collect::<Vec<_>>());
     check_neighbourhoods(rng, &copy, &shards, &Score { kind: SCORES[0], ..Score::default() }, 6);
 }
+
+#[test]
+fn a_batch_that_is_given_up_leaves_nothing_unfinished_in_the_cache() {
+    let table = Table::random(&mut Rng::with_seed(12), &[25; 20], 150_000);
+    let (expected, shards) = (Shards::whole(&table).singles(usize::MAX).unwrap(), Shards::whole(&table));
+    let (patience, tables) = (0..).find_map(|patience| Some((patience, shards.singles(patience).ok()?))).unwrap();
+    assert!(patience > 20 && tables == expected);
+}

@@ -111,6 +111,16 @@ impl Shards {
         Counter::new(shard, self.view(), &self.cache, &|| true)
     }
 
+    /// Each variable's own table from the first shard, for a caller who loses interest after being asked so many times.
+    pub fn singles(&self, patience: usize) -> Result<Vec<PackedTable>, StatsError> {
+        let asked = AtomicUsize::new(0);
+        let is_wanted = || asked.fetch_add(1, Ordering::Relaxed) < patience;
+        let counter = Counter::new(&self.shards[0], self.view(), &self.cache, &is_wanted)?;
+        let request = |id| CountRequest { variables: vec![id], candidates: 0..self.schema.len() };
+        let requests: Vec<_> = self.schema.ids().map(request).collect();
+        counter.answer_all(&requests, |request| Some(request.clone()), |request| counter.table(request))
+    }
+
     pub fn summed(&self, request: &CountRequest) -> Result<CountTable<u64>, StatsError> {
         let parts: Vec<_> =
             self.shards.iter().map(|shard| self.counter(shard)?.table(request)).collect::<Result<_, _>>()?;
@@ -149,7 +159,7 @@ impl Statistics for Shards {
             1 => first.neighbourhood(&scorer, query),
             _ => scorer.neighbourhood(query, |_, request| self.summed(request)),
         };
-        Ok(first.answer_all(queries, |query| scorer.requests(query).ok()?.into_iter().next(), answer)?)
+        Ok(first.answer_all(queries, |query| scorer.first_request(query), answer)?)
     }
 
     fn family_counts(&self, families: &[Family]) -> Result<Vec<Vec<f64>>, LearnError> {

@@ -15,20 +15,21 @@ impl<C: Count> Tally<'_, C> {
         requests: &mut dyn Iterator<Item = Option<CountRequest>>,
     ) -> Result<usize, StatsError> {
         let is_large = self.shard.row_bytes() > TILE_BYTES;
-        let mut room = self.cache.room_for_newcomers();
+        let (mut room, mut is_full) = (self.cache.room_for_newcomers(), false);
         let (mut wanted, mut taken) = (Vec::new(), 0);
-        while room > 0 || taken < 2 * rayon::current_num_threads() {
+        while !is_full || taken < 2 * rayon::current_num_threads() {
             let Some(request) = requests.next() else { break };
+            self.proceed()?;
             taken += 1;
             if let Some(request) = request.filter(|it| is_large && self.is_to_be_refined(it)) {
-                room = room.saturating_sub(self.most_bytes(&request.variables));
-                wanted.push(request.variables);
+                let left = room.checked_sub(self.most_bytes(&request.variables));
+                (room, is_full) = (left.unwrap_or(room), is_full || left.is_none());
+                wanted.extend(left.map(|_| request.variables));
             }
         }
         wanted.sort_unstable();
         wanted.dedup();
-        let fits = wanted.iter().map(|it| self.most_bytes(it)).sum::<usize>() < 2 * self.cache.room_for_newcomers();
-        if wanted.len() < 2 || !fits {
+        if wanted.len() < 2 {
             return Ok(taken);
         }
         let refinements = wanted.par_iter().map(|it| self.proceed().map(|()| self.plan_refinement(it)));
@@ -50,8 +51,12 @@ impl<C: Count> Tally<'_, C> {
             && self.fits_whole(variables)
     }
 
+    /// Of a table and of the plan for it.
     fn most_bytes(&self, variables: &[VariableId]) -> usize {
-        let cells = self.layout.cells(variables).min(self.in_view.rows);
-        cells.saturating_mul(self.layout.bit_columns().len()).min(super::MAX_TABLE_COUNTS) * size_of::<C>()
+        const PLAN_BYTES_FOR_A_CELL: usize = 64;
+        let possible = self.layout.cells(variables);
+        let cells = possible.min(self.in_view.rows);
+        let counts = (cells * self.layout.bit_columns().len()).min(super::MAX_TABLE_COUNTS);
+        counts * size_of::<C>() + cells * PLAN_BYTES_FOR_A_CELL + possible * size_of::<u32>()
     }
 }

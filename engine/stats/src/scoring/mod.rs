@@ -57,6 +57,11 @@ impl<'a> Scorer<'a> {
         Ok(requests)
     }
 
+    /// The table that the query is sure to need. `None` if the query is unsound.
+    pub fn first_request(&self, query: &FamilyQuery) -> Option<CountRequest> {
+        self.requests(query).ok()?.into_iter().next()
+    }
+
     /// `count` is given some of [`Self::requests`], with their indexes, in order.
     pub fn neighbourhood<C: Count, T: Borrow<CountTable<C>>, E: From<StatsError>>(
         &self,
