@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 from harness import (
-    PROGRAM,
+    TARGET,
     Argument,
     arcwright,
     geometric_mean,
@@ -46,7 +46,7 @@ ROWS = {
 TARGETS = 4
 PEER_ROWS = 300
 TOLERANCE = 1e-6
-LOAD_CLIENT = PROGRAM.parent / "examples/load"
+LOAD_CLIENT = TARGET / "release/examples/load"
 
 
 def table(name: str, rows: int, share_given: float) -> Path:
