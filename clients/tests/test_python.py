@@ -277,6 +277,8 @@ def test_a_job_is_followed_across_a_restart(start, tmp_path):
 
 
 def test_an_interrupt_cancels_the_job(start, tmp_path):
+    # A shell starts its background commands with interrupts ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     _, address = start("coordinator", "--store=store")
 
     def interrupt():
